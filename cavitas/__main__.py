@@ -1,0 +1,3 @@
+from cavitas.cli import main
+
+main()

@@ -1,0 +1,54 @@
+"""The `cavitas` command. Each module `cmd_NAME` here holds the function `command` for `cavitas NAME`.
+
+Those modules import the library inside that function, so that help appears at once.
+"""
+
+import os
+import pkgutil
+import sys
+import warnings
+from importlib import import_module
+from typing import Annotated
+
+import typer
+
+import cavitas
+from derive.errors import CavitasError, InputError
+
+app = typer.Typer(
+    add_completion=False, no_args_is_help=True, rich_markup_mode=None, pretty_exceptions_enable=False
+)
+
+for _module in pkgutil.iter_modules(__path__):
+    if _module.name.startswith("cmd_"):
+        app.command(_module.name.removeprefix("cmd_"))(import_module(f"{__name__}.{_module.name}").command)
+
+
+def _show_version(asked: bool) -> None:
+    if asked:
+        print(f"cavitas {cavitas.__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_show_version, help="Show the version.")
+    ] = False,
+) -> None:
+    """Derive, solve and verify the order-parameter equations of learning."""
+
+
+def main(argv: list[str] | None = None) -> None:
+    """Exit status: 0 done; 1 refuted, or no solution; 2 bad input; 3 undecided."""
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # the matrices are small, and --jobs owns the cores
+    with warnings.catch_warnings():
+        warnings.showwarning = lambda message, *_, **__: print(f"warning: {message}", file=sys.stderr)
+        try:
+            app(argv, prog_name="cavitas")
+        except CavitasError as error:
+            print(f"error: {error}", file=sys.stderr)
+            sys.exit(2 if isinstance(error, InputError) else 1)
+        except OSError as error:
+            print(f"error: {error.filename or 'output'}: {error.strerror}", file=sys.stderr)
+            sys.exit(2)

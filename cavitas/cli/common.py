@@ -1,0 +1,41 @@
+"""Arguments and output that the commands share."""
+
+import json
+import math
+import re
+from collections.abc import Mapping, Sequence
+from typing import Annotated, Any
+
+import typer
+
+from derive.errors import InputError
+
+ModelArgument = Annotated[str, typer.Argument(metavar="MODEL", help="A built-in name or a TOML file.")]
+Assignments = Annotated[list[str] | None, typer.Argument(metavar="name=value ...", show_default=False)]
+JsonFlag = Annotated[bool, typer.Option("--json", help="Print one JSON object.")]
+
+
+def assignments(words: list[str] | None) -> dict[str, str]:
+    """The name=value words of a command line, also where they were typed with spaces round the sign."""
+    joined = re.sub(r"[\0 ]*=[\0 ]*(?![^\0]*=)", "=", "\0".join(words or []))
+    given: dict[str, str] = {}
+    for word in filter(None, joined.split("\0")):
+        name, sign, value = (part.strip() for part in word.partition("="))
+        if not (name and sign and value):
+            raise InputError(f"expected name=value, not {word!r}")
+        if name in given:
+            raise InputError(f"{name} is given twice")
+        given[name] = value.removesuffix(",")
+    return given
+
+
+def print_json(**fields: Any) -> None:
+    print(json.dumps(_plain(fields), indent=2, allow_nan=False))
+
+
+def _plain(value: Any) -> Any:
+    if isinstance(value, Mapping):
+        return {key: _plain(item) for key, item in value.items()}
+    if isinstance(value, Sequence) and not isinstance(value, str):
+        return [_plain(item) for item in value]
+    return None if isinstance(value, float) and not math.isfinite(value) else value

@@ -1,0 +1,1 @@
+"""Claims, their verdicts, and tools for testing formulas by property."""

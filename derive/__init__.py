@@ -1,0 +1,1 @@
+"""Exact mathematics in SymPy: expressions, models, Gaussian calculus and both theories."""

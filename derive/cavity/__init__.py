@@ -1,0 +1,1 @@
+"""The cavity theory of a generalised linear model, derived from its loss and teacher."""

@@ -1,0 +1,130 @@
+"""A cavity model: a loss, and a teacher that labels the examples."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import sympy as sp
+
+from derive import symbols as sym
+from derive.errors import InputError
+from derive.fields import check_keys, expression, own_parameters
+from derive.parameters import Parameter, Parameters
+
+STANDARD = (
+    Parameter("alpha", low=0, above_low=True, meaning="examples per weight"),
+    Parameter("lam", low=0, aliases=("lambda",), meaning="weight decay"),
+    Parameter("T", sp.S.Zero, low=0, meaning="teacher's noise"),
+)
+RESERVED = ("alpha", "lam", "T", "x", "s", "label")
+
+
+@dataclass(frozen=True)
+class TeacherPart:
+    """With probability `weight`, an example is labelled `label` at s = y + noise·η."""
+
+    weight: sp.Expr
+    label: sp.Expr
+    noise: sp.Expr
+
+
+@dataclass(frozen=True, init=False)
+class CavityModel:
+    """A network that minimises Σ loss(x, label(s)) + (λ/2)|J|².
+
+    Give `loss`, in x and label, or an `activation` f(x), which is short for label = f(s) and
+    loss = (label − f(x))²/2. `teacher` is a mixture: a list of dicts with `weight`, `label` and `noise`.
+    `parameters` maps the model's own parameters to their defaults. Each field is SymPy, text or a number.
+    """
+
+    name: str
+    loss: sp.Expr
+    activation: sp.Expr | None
+    teacher: tuple[TeacherPart, ...]
+    parameters: Parameters
+
+    def __init__(
+        self,
+        *,
+        loss: Any = None,
+        activation: Any = None,
+        label: Any = None,
+        teacher: Sequence[Mapping[str, Any]] | None = None,
+        parameters: Mapping[Any, Any] | None = None,
+        name: str = "model",
+    ) -> None:
+        if (loss is None) == (activation is None):
+            raise InputError("a cavity model needs either a loss or an activation, and not both")
+        tables = _tables(label, teacher)
+        own = own_parameters(
+            parameters, [loss, activation, *(v for t in tables for v in t.values())], RESERVED
+        )
+        if activation is None:
+            loss, usual = expression(loss, "loss", (sym.x, sym.label, sym.s, sym.T), own), sym.s
+        else:
+            activation = expression(activation, "activation", (sym.x, sym.T), own)
+            loss, usual = (sym.label - activation) ** 2 / 2, activation.subs(sym.x, sym.s)
+        if not loss.has(sym.x):
+            raise InputError("the loss does not depend on x, so there is nothing to learn")
+        parts = tuple(_part(table, usual, len(tables), own) for table in tables)
+        _check_mixture(parts, own)
+        fields = (str(name), loss, activation, parts, Parameters(STANDARD, own))
+        self.__dict__.update(zip(self.__dataclass_fields__, fields, strict=True))
+
+    @property
+    def symbols(self) -> dict[str, sp.Symbol]:
+        """The symbols, by parameter name, that the loss and teacher may hold besides x, s and label."""
+        return {"T": sym.T} | {p.name: sym.own_symbol(p.name) for p in self.parameters.own}
+
+    @property
+    def binary(self) -> bool:
+        """Whether every label is +1 or −1."""
+        return all(_is_sign(part.label) for part in self.teacher)
+
+
+def _tables(label: Any, teacher: Any) -> list[dict[str, Any]]:
+    shared = {} if label is None else {"label": label}
+    if teacher is None:
+        return [shared]
+    tables = [teacher] if isinstance(teacher, Mapping) else teacher
+    if not (isinstance(tables, Sequence) and tables and all(isinstance(t, Mapping) for t in tables)):
+        raise InputError("teacher must be a list of parts, each with a weight, a label and perhaps a noise")
+    for table in tables:
+        check_keys(table, ("weight", "label", "noise"), "a teacher part")
+    return [{**shared, **table} for table in tables]
+
+
+def _part(table: Mapping[str, Any], usual: sp.Expr, count: int, own: tuple[Parameter, ...]) -> TeacherPart:
+    if count > 1 and "weight" not in table:
+        raise InputError("each part of a mixed teacher needs a weight")
+    return TeacherPart(
+        expression(table.get("weight", 1), "weight", (sym.s, sym.T), own),
+        expression(table["label"], "label", (sym.s, sym.T), own) if "label" in table else usual,
+        expression(table.get("noise", sym.T), "noise", (sym.T,), own),
+    )
+
+
+def _check_mixture(parts: tuple[TeacherPart, ...], own: tuple[Parameter, ...]) -> None:
+    """At the defaults. The solver checks again at the values that it is given."""
+    if any(p.weight.has(sym.s) for p in parts) and len({p.noise for p in parts}) > 1:
+        raise InputError("weights may depend on s only if all the teacher's parts have the same noise")
+    total = sp.Add(*(p.weight for p in parts))
+    total = total.subs({sym.own_symbol(p.name): p.default for p in own if p.default is not None})
+    for place in (sp.Rational(-17, 10), sp.Rational(3, 10), sp.Rational(23, 10)):
+        value = total.subs(sym.s, place).evalf(20)
+        if value.is_Number and abs(value - 1) > 1e-12:
+            where = f" at s = {float(place)}" if total.has(sym.s) else ""
+            raise InputError(
+                f"the teacher's weights must sum to 1, but they sum to {float(value):.12g}{where}"
+            )
+
+
+def _is_sign(e: sp.Expr) -> bool:
+    if isinstance(e, sp.Piecewise):
+        return all(_is_sign(piece) for piece, _ in e.args)
+    if e.is_Mul:
+        return all(_is_sign(factor) for factor in e.args)
+    if steps := sorted(e.atoms(sp.Heaviside, sp.sign), key=sp.default_sort_key):
+        low = 0 if isinstance(steps[0], sp.Heaviside) else -1
+        return all(_is_sign(e.xreplace({steps[0]: sp.S(value)})) for value in (low, 1))
+    return e in (1, -1) or (e.is_Pow and _is_sign(e.base) and e.exp.is_Integer)

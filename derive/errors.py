@@ -1,0 +1,34 @@
+"""Everything that cavitas raises or warns about on purpose."""
+
+import difflib
+from collections.abc import Iterable
+
+
+class CavitasError(Exception):
+    """A failure whose message is meant for the user."""
+
+
+class InputError(CavitasError, ValueError):
+    """A model, expression, parameter or file that cannot be used as given."""
+
+
+class NoSolution(CavitasError):
+    """The equations have no finite solution at this point."""
+
+
+class NotConverged(CavitasError):
+    """A computation did not reach its accuracy, so its number is withheld."""
+
+
+class SearchWarning(UserWarning):
+    """A search ended unresolved: what it returned is right, but something may be missing."""
+
+
+def suggestion(word: str, known: Iterable[str]) -> str:
+    """The end of a message about an unknown word: the nearest known one, or else all of them."""
+    names = list(known)
+    same = [n for n in names if n.lower() == word.lower() or sorted(n) == sorted(word)]
+    close = same or difflib.get_close_matches(word, names, n=1)
+    if close:
+        return f"did you mean '{close[0]}'?"
+    return f"expected one of {', '.join(names)}" if names else "none is defined here"

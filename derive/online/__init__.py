@@ -1,0 +1,1 @@
+"""Optimal online learning in tree machines, derived from the label's posterior."""

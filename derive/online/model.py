@@ -1,0 +1,50 @@
+"""An online model: a machine, and the modulation function that it learns with."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import sympy as sp
+
+from derive import symbols as sym
+from derive.errors import InputError, suggestion
+from derive.fields import expression, own_parameters
+from derive.parameters import Parameter, Parameters
+
+MACHINES = ("parity", "committee", "perceptron")
+STANDARD = (
+    Parameter("K", sp.S.One, low=1, integer=True, meaning="branches"),
+    Parameter("flip", sp.S.Zero, low=0, high=0.5, aliases=("lambda", "lam"), meaning="a rate"),
+    Parameter("omega", sp.S.One, low=0, high=1, above_low=True, meaning="an overlap"),
+    Parameter("flip_est", "flip", low=0, high=0.5, aliases=("Lambda",), meaning="a rate"),
+    Parameter("omega_est", "omega", low=0, high=1, above_low=True, aliases=("Omega",), meaning="an overlap"),
+    Parameter("J0", sp.S.One, low=0, above_low=True, meaning="initial length"),
+    Parameter("alpha", low=0, optional=True, meaning="examples per weight"),
+    Parameter("rho0", low=0, high=1, above_low=True, optional=True, meaning="an overlap"),
+)
+VARIABLES = (sym.x, sym.label, sym.rho, sym.J)
+
+
+@dataclass(frozen=True, init=False)
+class OnlineModel:
+    """A machine that learns by J_k += F_k ξ_k/N. `modulation` is None for the optimal F*."""
+
+    name: str
+    machine: str
+    modulation: sp.Expr | None
+    parameters: Parameters
+
+    def __init__(
+        self,
+        *,
+        machine: str = "perceptron",
+        modulation: Any = "optimal",
+        parameters: Mapping[Any, Any] | None = None,
+        name: str = "model",
+    ) -> None:
+        if machine not in MACHINES:
+            raise InputError(f"unknown machine {machine!r}; {suggestion(str(machine), MACHINES)}")
+        own = own_parameters(parameters, [modulation], [p.name for p in (*STANDARD, *VARIABLES)])
+        rule = None if modulation == "optimal" else expression(modulation, "modulation", VARIABLES, own)
+        fields = (str(name), machine, rule, Parameters(STANDARD, own))
+        self.__dict__.update(zip(self.__dataclass_fields__, fields, strict=True))

@@ -1,0 +1,1 @@
+"""Numbers from the formulas in `derive`: quadrature, solvers, continuation, flows and simulation."""
