@@ -4,6 +4,7 @@ import re
 from typing import Any
 
 import sympy as sp
+from sympy.core.function import AppliedUndef
 from sympy.printing.latex import LatexPrinter, greek_letters_set, tex_greek_dictionary
 from sympy.printing.precedence import PRECEDENCE
 from sympy.printing.str import StrPrinter
@@ -29,6 +30,11 @@ class Notation(sp.Symbol):
     def _latex(self, printer: Any) -> str:
         return self.tex
 
+    def sort_key(self, order: Any = None) -> Any:
+        """A derivative comes last in a product."""
+        kind, *rest = super().sort_key(order)
+        return ((9, 0, "") if "/" in self.name else kind, *rest)
+
 
 _LETTERS = {
     sym.alpha: "α",
@@ -41,16 +47,52 @@ _LETTERS = {
     sym.omega_est: "Ω",
 }
 _SHARED = {"lambda", "Lambda", "Omega"}  # a user's parameter of this name must not look like the theory's
-_FUNCTIONS = {"Abs": "abs", "Heaviside": "step", "ell": "ℓ"}
+_FUNCTIONS = {"Abs": "abs", "Heaviside": "step", "ell": "ℓ", "DiracDelta": "δ"}
+_PROSE = {
+    **{c: "\\" + c for c in "#$%&_{}"},
+    **{c: f"${c}$" for c in "<>|"},
+    "\\": r"\textbackslash{}",
+    "^": r"\^{}",
+    "~": r"\~{}",
+    "–": "--",
+    "−": "$-$",
+    "′": "$'$",
+    "″": "$''$",
+    "²": "$^2$",
+    "√": r"$\surd$",
+    "→": r"$\to$",
+    "∞": r"$\infty$",
+    "±": r"$\pm$",
+    "≤": r"$\le$",
+    "≥": r"$\ge$",
+    "∂": r"$\partial$",
+    "ℓ": r"$\ell$",
+    "⟨": r"$\langle$",
+    "⟩": r"$\rangle$",
+}
 
 
-class _Text(StrPrinter):
+class _Ordered:
+    def _as_ordered_terms(self, e: sp.Add, order: Any = None) -> list[sp.Expr]:
+        """The simplest term first, as in 1 − 6f + 6f², but never a leading minus sign, as in x − t."""
+        bare = {term: term.as_coeff_Mul()[1] for term in e.args}
+        terms = sorted(e.args, key=lambda term: (sp.count_ops(bare[term]), sp.default_sort_key(bare[term])))
+        first = next((term for term in terms if not term.as_coeff_Mul()[0].is_negative), terms[0])
+        return [first, *(term for term in terms if term is not first)]
+
+
+class _Text(_Ordered, StrPrinter):
     """The syntax of model files, so that a formula can be pasted into one."""
 
     def _print_Symbol(self, e: sp.Symbol) -> str:
         return _LETTERS.get(e, spelled(e.name) if spelled(e.name) in _SHARED else e.name)
 
     _print_Dummy = _print_Symbol
+
+    def parenthesize(self, item: Any, level: int, strict: bool = False) -> str:
+        if isinstance(item, Notation) and "/" in item.name and level >= PRECEDENCE["Mul"]:
+            return f"({item.name})"
+        return str(super().parenthesize(item, level, strict))
 
     def _print_Pow(self, e: sp.Pow, rational: bool = False) -> str:
         return str(super()._print_Pow(e, rational)).replace("**", "^")
@@ -76,6 +118,11 @@ class _Text(StrPrinter):
         name = e.func.__name__
         return f"{_FUNCTIONS.get(name, name)}({self.stringify(e.args, ', ')})"
 
+    def _print_Derivative(self, e: sp.Derivative) -> str:
+        if not _primed(e):
+            return f"diff({self.stringify([e.expr, *e.variables], ', ')})"
+        return self._print_Function(e.expr).replace("(", "′″‴"[e.derivative_count - 1] + "(", 1)
+
     def _print_Heaviside(self, e: sp.Heaviside) -> str:
         return f"step({self._print(e.args[0])})"
 
@@ -98,7 +145,7 @@ class _Text(StrPrinter):
         return "-∞"
 
 
-class _Latex(LatexPrinter):
+class _Latex(_Ordered, LatexPrinter):
     def _print_Symbol(self, e: sp.Symbol, style: str = "plain") -> str:
         if e in _LETTERS:
             return "\\" + spelled(_LETTERS[e])
@@ -115,6 +162,22 @@ class _Latex(LatexPrinter):
     def _print_Function(self, e: sp.Function, exp: str | None = None) -> str:
         code = str(super()._print_Function(e, exp))
         return code.replace(r"\operatorname{ell}", r"\ell", 1) if e.func.__name__ == "ell" else code
+
+    def _print_Derivative(self, e: sp.Derivative) -> str:
+        if not _primed(e):
+            return str(super()._print_Derivative(e))
+        return self._print_Function(e.expr).replace(r"{\left(", "'" * e.derivative_count + r"{\left(", 1)
+
+    def _print_Pow(self, e: sp.Pow) -> str:
+        if _primed(e.base) and e.exp.is_Integer and e.exp > 0:
+            return f"{self._print(e.base)}^{{{e.exp}}}"
+        return str(super()._print_Pow(e))
+
+
+def _primed(e: sp.Expr) -> bool:
+    """Whether this is f′(x), f″(x) or f‴(x), for a function that is only named."""
+    named = isinstance(e, sp.Derivative) and isinstance(e.expr, AppliedUndef)
+    return named and len(e.expr.args) == 1 and e.derivative_count <= 3
 
 
 def _word(word: str) -> str:
@@ -136,3 +199,14 @@ def text(expr: Any) -> str:
 def latex(expr: Any) -> str:
     """For maths mode, with amsmath."""
     return str(_Latex({"ln_notation": True, "inv_trig_style": "full"}).doprint(expr))
+
+
+def prose(words: str) -> str:
+    """Plain text, such as a note or a model's name, for LaTeX's text mode."""
+    return "".join(map(_character, " ".join(words.split())))
+
+
+def _character(c: str) -> str:
+    if c in _PROSE or " " <= c <= "~":
+        return _PROSE.get(c, c)
+    return f"${_word(c)}$"
