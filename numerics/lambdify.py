@@ -1,7 +1,7 @@
 """The one place where a SymPy expression becomes a function of numbers."""
 
 from collections.abc import Callable, Sequence
-from functools import reduce
+from functools import partial, reduce
 from typing import Any
 
 import mpmath as mp
@@ -18,6 +18,7 @@ from derive.parameters import rationalised
 from derive.sharing import share
 from derive.stable import stabilise
 from numerics import backends
+from numerics.averages import Average
 
 Function = Callable[..., Any]
 _LEADING = (sym.x.name, sym.s.name, sym.label.name, sym.gamma.name)
@@ -79,16 +80,17 @@ def kernel(args: Sequence[sp.Symbol], exprs: Sequence[sp.Expr], backend: str = "
     """
     if backend not in ("numpy", "mpmath"):
         raise InputError(f"unknown backend {backend!r}; {suggestion(backend, ('numpy', 'mpmath'))}")
-    stable = [stabilise(rationalised(sp.S(e))) for e in exprs]
+    plain, averages = _averages_as_calls([rationalised(sp.S(e)) for e in exprs], backend)
+    stable = [stabilise(e) for e in plain]
     # No name of the user's reaches the source that SymPy compiles.
     others = sorted(set().union(*(e.atoms(sp.Symbol) for e in stable)) - set(args), key=sp.default_sort_key)
     safe = {a: sp.Symbol(f"a{i}", real=True) for i, a in enumerate([*args, *others])}
     with sp.evaluate(False):
         renamed = [e.xreplace(safe) for e in stable]
     numpy = backend == "numpy"
-    table = backends.NUMPY if numpy else backends.MPMATH
+    table = (backends.NUMPY if numpy else backends.MPMATH) | averages
     settings = {"fully_qualified_modules": False, "inline": True, "user_functions": {n: n for n in table}}
-    scopes = (Gauss,) if numpy else (sp.Piecewise, Gauss)
+    scopes = () if numpy else (sp.Piecewise,)
     try:
         function: Function = sp.lambdify(
             [safe[a] for a in args],
@@ -104,11 +106,33 @@ def kernel(args: Sequence[sp.Symbol], exprs: Sequence[sp.Expr], backend: str = "
     return function
 
 
+def _averages_as_calls(exprs: list[sp.Expr], backend: str) -> tuple[list[sp.Expr], dict[str, Function]]:
+    """Each outermost average as a call of a function of its own, so that its variable stays inside it."""
+    if not any(e.has(Gauss) for e in exprs):
+        return exprs, {}
+    calls: dict[sp.Expr, sp.Expr] = {}
+    functions: dict[str, Function] = {}
+    walk = sp.preorder_traversal(sp.Tuple(*exprs))
+    for node in walk:
+        if isinstance(node, sp.Derivative) and node.has(Gauss):
+            raise InputError(f"cannot evaluate {node}, as its jumps are not linear in the averaged variable")
+        if isinstance(node, Gauss):
+            walk.skip()
+            if node not in calls:
+                name = f"average{len(calls)}"
+                functions[name] = average = Average(
+                    node, partial(kernel, backend=backend), backend == "numpy"
+                )
+                calls[node] = sp.Function(name, real=True)(*average.symbols)
+    return [e.xreplace(calls) for e in exprs], functions
+
+
 def lambdify(expr: Any, args: Sequence[sp.Symbol | str] | None = None, backend: str = "numpy") -> Function:
     """A function that evaluates an expression, or a sequence of them, and is right far into the tails.
 
     It takes its arguments by name or by position: in the order of `args`, or by default x, s, label, gamma
     and then the rest alphabetically. `backend` is "numpy" (arrays broadcast) or "mpmath" (at `mp.dps`).
+    An average is done by quadrature; where that fails, NumPy gives NaN and mpmath raises NotConverged.
     """
     many = isinstance(expr, list | tuple | sp.Tuple)
     try:

@@ -1,0 +1,82 @@
+"""Kinks and jumps under a Gaussian average: the expression on each side of one, and what a jump adds."""
+
+import sympy as sp
+from sympy.core.relational import Relational
+
+from derive.kinks import smooth_diff, switches
+from derive.special import phi
+
+
+def line(expr: sp.Expr, z: sp.Symbol) -> tuple[sp.Expr, sp.Expr] | None:
+    """(slope, offset), if the expression is linear in z."""
+    if not expr.is_polynomial(z):
+        return None
+    slope = expr.diff(z)
+    slope = sp.expand(slope) if slope.has(z) else slope
+    return None if slope.has(z) else (slope, expr.subs(z, 0))
+
+
+def sided(expr: sp.Expr, switch: sp.Expr, side: int) -> sp.Expr:
+    """The expression where the switch has this sign (1, 0 or −1), with every branch on it chosen."""
+
+    def sign_of(e: sp.Expr) -> int | None:
+        if e.free_symbols != switch.free_symbols:
+            return None
+        ratio = sp.S.One if e == switch else sp.S.NegativeOne if e == -switch else sp.cancel(e / switch)
+        return side if ratio.is_positive else -side if ratio.is_negative else None
+
+    def choose(e: sp.Basic) -> sp.Basic:
+        if isinstance(e, sp.Max | sp.Min):
+            losing = -1 if isinstance(e, sp.Max) else 1
+            kept = list(e.args)
+            for a in e.args:
+                if any(b != a and sign_of(a - b) in (losing, 0) for b in kept):
+                    kept.remove(a)
+            return e.func(*kept)
+        relation = isinstance(e, Relational)
+        sign = sign_of(e.lhs - e.rhs if relation else e.args[0])
+        if sign is None:
+            return e
+        if isinstance(e, sp.Abs):
+            return sign * e.args[0]
+        return e.func(sp.S(sign), *([0] if relation else e.args[1:]))
+
+    kinds = (sp.Max, sp.Min, sp.Abs, sp.sign, sp.Heaviside, Relational)
+    return expr.replace(lambda e: isinstance(e, kinds), choose)
+
+
+def jump_terms(body: sp.Expr, z: sp.Symbol, moving: sp.Symbol) -> sp.Expr | None:
+    """The average over z of the delta functions in ∂body/∂moving, or None if they cannot be located."""
+    body = _unnested(body, z)
+    steps = body.atoms(sp.sign, sp.Heaviside, Relational)
+    pending = [s for s in switches(sp.Tuple(*steps), z) if moving in s.free_symbols]
+    total = sp.S.Zero
+    while pending:
+        switch = pending.pop()
+        above, below = sided(body, switch, 1), sided(body, switch, -1)
+        pending = [s for s in pending if not _proportional(s, switch)]
+        if above == below:
+            continue
+        if (straight := line(switch, z)) is None:
+            return None
+        slope, offset = straight
+        place = -offset / slope
+        height = (above - below).subs(z, place)
+        coincident = any(sp.expand(s.subs(z, place)) == 0 for s in switches(above - below, z))
+        if coincident or height.has(sp.nan, sp.zoo, sp.oo, -sp.oo):
+            return None
+        total += height * smooth_diff(switch, moving).subs(z, place) * phi(place) / sp.Abs(slope)
+    return total
+
+
+def _proportional(a: sp.Expr, b: sp.Expr) -> bool:
+    return not sided(sp.sign(a, evaluate=False), b, 1).free_symbols
+
+
+def _unnested(body: sp.Expr, z: sp.Symbol) -> sp.Expr:
+    """The same almost everywhere, with no kink inside a condition: |z| < 1 becomes two cases."""
+    inner = [s for outer in switches(body, z) for s in switches(outer, z) if line(s, z)]
+    if not inner:
+        return body
+    above, below = (_unnested(sided(body, inner[0], side), z) for side in (1, -1))
+    return sp.Heaviside(inner[0]) * above + sp.Heaviside(-inner[0]) * below
