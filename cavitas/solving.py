@@ -2,8 +2,8 @@
 
 from typing import Any
 
-from cavitas.families import family
 from derive.model_files import ModelLike, load
+from numerics.families import family
 from numerics.records import Solutions
 
 
