@@ -1,0 +1,113 @@
+"""Grids of parameter values: LO:HI:COUNT, LO:HI:COUNT:log, lists, and any Python sequence."""
+
+import math
+import os
+import re
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass
+from fractions import Fraction
+from itertools import islice, product
+from typing import Any
+
+from derive.errors import InputError
+from derive.parameters import Parameter, Parameters, Values
+from numerics.records import cell
+
+PathLike = str | os.PathLike[str]
+LONGEST = 1_000_000  # values on one axis
+
+
+@dataclass(frozen=True)
+class Grid:
+    """Every combination of the axes' values, the last axis varying fastest."""
+
+    parameters: Parameters
+    fixed: dict[str, float]
+    axes: dict[str, tuple[float, ...]]
+
+    @staticmethod
+    def of(parameters: Parameters, given: Mapping[str, Any]) -> "Grid":
+        """Every value is checked here, so that a slip is found before any work is done."""
+        fixed, axes = {}, {}
+        for name, value in parameters.canonical(given).items():
+            if _is_grid(value):
+                axes[name] = _axis(parameters.find(name), value)
+            else:
+                fixed[name] = parameters.find(name).check(value)
+        grid = Grid(parameters, fixed, axes)
+        next(grid.points())  # names a missing parameter
+        return grid
+
+    @property
+    def size(self) -> int:
+        return math.prod(map(len, self.axes.values()))
+
+    def at(self, place: Iterable[float]) -> Values:
+        """All the parameters, given a value on each axis."""
+        return self.parameters.bind(self.fixed | dict(zip(self.axes, place, strict=True)))
+
+    def points(self) -> Iterator[Values]:
+        return map(self.at, product(*self.axes.values()))
+
+    def longest_axis(self, purpose: str = "a plot") -> str:
+        """The one that a plot runs along."""
+        if not self.axes:
+            raise InputError(f"{purpose} needs a parameter that varies, such as alpha=1:10:20")
+        return max(reversed(self.axes), key=lambda name: len(self.axes[name]))
+
+    def constants(self) -> Values:
+        """The parameters that are the same everywhere, defaults included."""
+        following = {p.name for p in self.parameters.all if p.default in self.axes} - set(self.fixed)
+        return {k: v for k, v in next(self.points()).items() if k not in self.axes and k not in following}
+
+
+def heading(name: str, values: Mapping[str, float]) -> str:
+    """A model's name, and the values that hold throughout a table."""
+    return ", ".join([name, *(f"{key} = {cell(value)}" for key, value in values.items())])
+
+
+def _is_grid(value: Any) -> bool:
+    if isinstance(value, str):
+        return ":" in value or value.strip().startswith("[") or len(_items(value)) > 1
+    return isinstance(value, Iterable) and getattr(value, "ndim", 1) > 0
+
+
+def _items(text: str) -> list[str]:
+    """Split at the commas that are outside parentheses."""
+    items, depth = [""], 0
+    for piece in re.split(r"([(),])", text.strip().removeprefix("[").removesuffix("]")):
+        depth += (piece == "(") - (piece == ")")
+        if piece == "," and depth == 0:
+            items.append("")
+        else:
+            items[-1] += piece
+    return items
+
+
+def _axis(parameter: Parameter, grid: Any) -> tuple[float, ...]:
+    if isinstance(grid, str):
+        grid = (value for item in _items(grid) for value in _span(parameter, item))
+    values = list(islice(grid, LONGEST + 1))
+    if not 0 < len(values) <= LONGEST:
+        raise InputError(f"the grid of {parameter.name} must have from 1 to {LONGEST} values")
+    return tuple(map(parameter.check, values))
+
+
+def _span(parameter: Parameter, text: str) -> list[Any]:
+    """The values of one item of a list. They are the decimals that one would type: 0.3, not 0.1 + 0.2."""
+    name, words = parameter.name, [word.strip() for word in text.split(":")]
+    if len(words) == 1:
+        return words
+    if len(words) < 3 or [word.lower() for word in words[3:]] not in ([], ["log"]):
+        raise InputError(f"{name}={text} is not a grid; write {name}=LO:HI:COUNT or {name}=LO:HI:COUNT:log")
+    low, high = map(parameter.check, words[:2])
+    steps = int(Parameter(f"the COUNT of {name}", low=1, high=LONGEST, integer=True).check(words[2])) - 1
+    if len(words) == 3:
+        first, last = Fraction(str(low)), Fraction(str(high))
+        inner = [float(first + (last - first) * i / steps) for i in range(1, steps)]
+    elif min(low, high) > 0:
+        start, stop = math.log10(low), math.log10(high)
+        inner = [float(f"{10 ** (start + (stop - start) * i / steps):.14g}") for i in range(1, steps)]
+    else:
+        raise InputError(f"a logarithmic grid of {name} needs both ends above 0, not {text}")
+    return [low, *inner, high][: steps + 1]

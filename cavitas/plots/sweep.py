@@ -1,0 +1,148 @@
+"""A sweep's quantities along its longest axis."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence
+from itertools import cycle, groupby
+from typing import Any
+
+import numpy as np
+from matplotlib import colormaps
+from matplotlib.figure import Figure
+
+from cavitas.grids import Grid
+from cavitas.plots.style import COLOURS, PathLike, label_of, new_figure, plain, save
+from derive.errors import InputError, suggestion
+from numerics.records import Record, parameter_of
+
+_DASHES = {"ground": "-", "metastable": "--", "barrier": ":"}
+_LEGEND = 12  # curves that a legend can name
+
+
+def plot_sweep(
+    points: Sequence[Record], name: str, grid: Grid, path: PathLike | None, y: str | Iterable[str] | None
+) -> Figure:
+    along = grid.longest_axis()
+    others = [other for other in grid.axes if other != along]
+    curves = defaultdict(list)
+    for point in points:
+        curves[tuple(parameter_of(point, other) for other in others)].append(point)
+    keys = chosen_keys(y, [k for point in points for k, v in point.items() if isinstance(v, float)])
+    figure, panels = panels_for(keys, name, grid)
+    many = len(curves) > len(COLOURS)
+    colours = colormaps["viridis"](np.linspace(0, 0.9, len(curves))) if many else COLOURS
+    for axes, key in zip(panels, keys, strict=False):
+        for index, ((place, curve), colour) in enumerate(zip(curves.items(), cycle(colours))):
+            named = index % -(-len(curves) // _LEGEND) == 0
+            draw_curve(
+                axes, curve, along, key, colour, setting(dict(zip(others, place, strict=True))) * named
+            )
+        if spans_decades([point[key] for point in points if point.get(key) is not None]):
+            axes.set_yscale("log")
+    name_states(panels[0], points)
+    if path is not None:
+        save(figure, path)
+    return figure
+
+
+def name_states(axes: Any, points: Sequence[Record]) -> None:
+    """Add the legend, with the line styles of any states besides the ground state."""
+    for state in ("metastable", "barrier"):
+        if any(point.get("state") == state for point in points):
+            axes.plot([], [], _DASHES[state], color="grey", label=state)
+    if axes.get_legend_handles_labels()[0]:
+        axes.legend(frameon=False, fontsize="small")
+
+
+def chosen_keys(asked: str | Iterable[str] | None, available: Iterable[str]) -> list[str]:
+    """Those asked for, or else the error and the order parameters."""
+    known = list(dict.fromkeys(available))
+    if asked is None:
+        error = "eg" if "eg" in known else "test_loss"
+        return [key for key in (error, "R", "q", "gamma", "rho") if key in known] or [error]
+    keys = [key.strip() for key in (asked.split(",") if isinstance(asked, str) else asked)]
+    for key in keys or [""]:
+        if key not in known:
+            raise InputError(f"cannot plot {key!r}; {suggestion(key, known)}")
+    return keys
+
+
+def panels_for(keys: Sequence[str], name: str, grid: Grid) -> tuple[Figure, list[Any]]:
+    """A titled figure, with labelled axes for each key."""
+    along, columns = grid.longest_axis(), min(len(keys), 2)
+    figure, panels = new_figure(-(-len(keys) // columns), columns, (5.2, 3.9) if columns == 1 else (4.2, 3.0))
+    for axes, key in zip(panels, keys, strict=False):
+        axes.set(xlabel=label_of(along), ylabel=label_of(key))
+        if is_geometric(grid.axes[along]):
+            axes.set_xscale("log")
+    for spare in panels[len(keys) :]:
+        spare.remove()
+    title = ", ".join(filter(None, [plain(name), setting(grid.constants())]))
+    figure.suptitle(title, fontsize="medium", wrap=True)
+    return figure, panels[: len(keys)]
+
+
+def setting(values: Mapping[str, float]) -> str:
+    return ", ".join(f"{label_of(name)} = {value:g}" for name, value in values.items())
+
+
+def draw_curve(
+    axes: Any, points: Sequence[Record], along: str, key: str, colour: Any, label: str = ""
+) -> None:
+    """Neighbouring solutions are joined if they can be one branch: no line crosses a failure or a jump."""
+    ordered = sorted(points, key=lambda point: parameter_of(point, along))
+    columns = [
+        sorted((point for point in group if point.get(key) is not None), key=lambda p: p.get("gamma", 0))
+        for _, group in groupby(ordered, lambda point: parameter_of(point, along))
+    ]
+    for branch in _branches(columns):
+        first = 0
+        for state, piece in groupby(branch, lambda point: point.get("state", "ground")):
+            last = first + len(list(piece))
+            joined = branch[first : last + 1]
+            axes.plot(
+                [parameter_of(point, along) for point in joined],
+                [point[key] for point in joined],
+                linestyle=_DASHES[state],
+                marker="." if len(columns) <= 25 or len(branch) == 1 else "",
+                color=colour,
+            )
+            first = last
+    axes.plot([], [], color=colour, label=label)
+
+
+def _branches(columns: Sequence[Sequence[Record]]) -> list[list[Record]]:
+    """Solutions keep their order in γ. Where a pair appears or vanishes, the nearest in γ go on."""
+    finished: list[list[Record]] = []
+    growing: list[list[Record]] = []
+    for column in columns:
+        if len(column) == len(growing):
+            links = dict(enumerate(growing))
+        else:
+            links = {}
+            pairs = [(i, branch) for i in range(len(column)) for branch in growing]
+            for i, branch in sorted(pairs, key=lambda pair: _apart(column[pair[0]], pair[1][-1])):
+                if i not in links and all(branch is not linked for linked in links.values()):
+                    links[i] = branch
+        finished += [branch for branch in growing if all(branch is not linked for linked in links.values())]
+        growing = [links.get(i, []) for i in range(len(column))]
+        for branch, point in zip(growing, column, strict=True):
+            branch.append(point)
+    return finished + growing
+
+
+def _apart(one: Record, other: Record) -> float:
+    low, high = sorted(point.get("gamma") or 1e-300 for point in (one, other))
+    return high / low
+
+
+def spans_decades(values: Sequence[float]) -> bool:
+    return bool(values) and 0 < 50 * min(values) < max(values)
+
+
+def is_geometric(values: Sequence[float]) -> bool:
+    """Whether the values are more evenly spaced in their logarithms."""
+    distinct = np.unique(values)
+    if len(distinct) < 3 or distinct[0] <= 0:
+        return False
+    linear, logarithmic = np.diff(distinct), np.diff(np.log(distinct))
+    return bool(logarithmic.std() / logarithmic.mean() < linear.std() / linear.mean() / 2)

@@ -1,0 +1,39 @@
+"""Progress on standard error: a bar on a terminal, and an occasional line in a log."""
+
+import sys
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from functools import partial
+
+Advance = Callable[[int], None]
+PAUSE = 3.0  # seconds before the first line in a log; later lines come at growing intervals
+
+
+@contextmanager
+def counting(unit: str, total: int, shown: bool, done: int = 0) -> Iterator[Advance]:
+    """Gives a function to call with each number of units finished."""
+    if not shown:
+        yield lambda count: None
+    elif sys.stderr.isatty():
+        from rich.console import Console
+        from rich.progress import MofNCompleteColumn, Progress
+
+        columns = (*Progress.get_default_columns(), MofNCompleteColumn())
+        with Progress(*columns, console=Console(stderr=True), transient=True, redirect_stdout=False) as bar:
+            yield partial(bar.advance, bar.add_task(unit, total=total, completed=done))
+    else:
+        yield _logger(unit, total, done)
+
+
+def _logger(unit: str, total: int, done: int) -> Advance:
+    start, due = time.monotonic(), PAUSE
+
+    def advance(count: int) -> None:
+        nonlocal done, due
+        done += count
+        if (elapsed := time.monotonic() - start) >= due:
+            print(f"{done}/{total} {unit} after {elapsed:.0f} s", file=sys.stderr, flush=True)
+            due = 1.1 * elapsed + PAUSE
+
+    return advance

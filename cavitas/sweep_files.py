@@ -1,0 +1,200 @@
+"""The CSV file of a sweep and its metadata, written so that a run can stop at any moment and go on."""
+
+import csv
+import json
+import os
+import sys
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import ExitStack
+from itertools import groupby
+from pathlib import Path
+from typing import Any
+
+import cavitas
+from cavitas.csv_text import csv_line, csv_values
+from cavitas.grids import Grid
+from derive.cavity.model import CavityModel
+from derive.errors import InputError
+from derive.model_files import Model
+from numerics.records import Record, flattened, point_record
+
+FORMAT, VERSION = "cavitas sweep", 1
+Row = dict[str, Any]
+
+
+def definition(model: Model) -> dict[str, Any]:
+    """The model as text, without its name: a renamed file is the same model."""
+    if not isinstance(model, CavityModel):
+        return {"machine": model.machine, "modulation": str(model.modulation or "optimal")}
+    teacher = [{key: str(value) for key, value in vars(part).items()} for part in model.teacher]
+    response = (
+        {"loss": str(model.loss)} if model.activation is None else {"activation": str(model.activation)}
+    )
+    return {**response, "teacher": teacher}
+
+
+class SweepFile:
+    """The rows are the only record of progress, so there is no checkpoint that could disagree with them."""
+
+    def __init__(self, path: str | os.PathLike[str], model: Model, grid: Grid) -> None:
+        if not isinstance(path, str | os.PathLike):
+            raise InputError(f"out must be the name of a file, not {path!r}")
+        self.path = Path(os.path.expanduser(path))
+        if self.path.exists() and not self.path.is_file():
+            raise InputError(f"cannot write a sweep to {path}, which is not a regular file")
+        if not self.path.parent.is_dir():
+            raise InputError(f"cannot write a sweep to {path}; there is no folder '{self.path.parent}'")
+        self.beside = self.path.with_name(self.path.name + ".json")
+        self.grid = grid
+        self.metadata: dict[str, Any] = {
+            "format": FORMAT,
+            "version": VERSION,
+            "cavitas": cavitas.__version__,
+            "name": model.name,
+            "model": definition(model),
+            "parameters": grid.constants(),
+            "grid": [{"name": name, "values": list(values)} for name, values in grid.axes.items()],
+            "rows": None,  # set when the sweep has finished
+        }
+        self.columns: list[str] = []
+        self.rows = self.end = 0  # how many rows are kept, and the byte where they end
+        self._open = ExitStack()
+
+    def __enter__(self) -> "SweepFile":
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._open.close()
+
+    def resume(self) -> int:
+        """How many points need no solving again. Nothing in the file changes until new rows are ready."""
+        stored = self._stored_metadata()
+        self._hold()
+        if not self.path.stat().st_size:
+            self._save_metadata()
+            return 0
+        if stored is None:
+            raise self._refusal(f"exists, and has no {self.beside.name} beside it to show which sweep it is")
+        for key, other in (("model", "another"), ("grid", "another"), ("parameters", "other")):
+            if stored.get(key) != self.metadata[key]:
+                raise self._refusal(f"holds a sweep with {other} {key}")
+        return self._finished_points(stored.get("rows"))
+
+    def kept(self) -> Iterator[Record]:
+        for row, end in self._read() if self.rows else ():
+            if end > self.end:
+                return
+            yield self._record(row)
+
+    def append(self, records: Sequence[Record]) -> None:
+        rows = [flattened(record) for record in records]
+        keys = dict.fromkeys([*self.columns, *(key for row in rows for key in row), "failure"])
+        if len(keys) > len(self.columns):
+            self._widen(sorted(keys, key=lambda key: key == "failure"))
+        text = b"".join(csv_line(map(row.get, self.columns)) for row in rows)
+        self._file.truncate(self.end)
+        self._file.write(text)
+        self._file.flush()
+        self.rows, self.end = self.rows + len(rows), self.end + len(text)
+
+    def finish(self) -> None:
+        self.metadata["rows"] = self.rows
+        self._save_metadata()
+
+    def _hold(self) -> None:
+        """Open it for appending, and keep a second run out. The system lets go if this one is killed."""
+        self._open.close()
+        self._file = self._open.enter_context(self.path.open("ab"))
+        if sys.platform != "win32":
+            import fcntl
+
+            try:
+                fcntl.flock(self._file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            except BlockingIOError:
+                raise InputError(f"another sweep is writing {self.path} now") from None
+            except OSError:
+                pass  # some cluster file systems have no locks
+
+    def _finished_points(self, complete: int | None) -> int:
+        """The last point may lack some of its solutions, so it counts only if the sweep had finished."""
+        expected = groupby(self.grid.points(), lambda values: csv_line(self._cells(values).values()))
+        names = list(self._cells(next(self.grid.points())))
+        done = points = rows = end = 0
+        for place, group in groupby(self._read(), lambda item: csv_line(map(item[0].get, names))):
+            wanted, repeats = next(expected, (None, ()))
+            if place != wanted:
+                raise self._refusal(f"has been changed: line {rows + 2} is not the grid's next point")
+            done, self.rows, self.end = points, rows, end
+            ends = [after for _, after in group]
+            points, rows, end = points + sum(1 for _ in repeats), rows + len(ends), ends[-1]
+        if points == self.grid.size and rows == complete:
+            done, self.rows, self.end = points, rows, end
+        if not done:
+            self.columns = []
+        return done
+
+    def _read(self) -> Iterator[tuple[Row, int]]:
+        """Each whole row, and the byte where it ends. A torn last line is left out."""
+        with self.path.open("rb") as file:
+            for number, line in enumerate(file, start=1):
+                if not line.endswith(b"\n"):
+                    return
+                try:
+                    values = csv_values(line)
+                except (ValueError, csv.Error):
+                    values = []
+                if number == 1:
+                    self.columns = values
+                elif len(values) == len(self.columns) and csv_line(values) == line.rstrip(b"\r\n") + b"\n":
+                    yield dict(zip(self.columns, values, strict=True)), file.tell()
+                elif line.strip():  # as after a spreadsheet has saved it, rounding the numbers
+                    raise self._refusal(f"has been changed since it was written, at line {number}")
+
+    def _widen(self, columns: list[str]) -> None:
+        """A result's keys are known only once it comes, and the first points may all have failed."""
+        rows = (flattened(record) for record in self.kept())
+        lines = (csv_line(map(row.get, columns)) for row in rows)
+        if sys.platform == "win32":  # which cannot replace an open file
+            self._open.close()
+        _replace(self.path, csv_line(columns), lines)
+        self.columns, self.end = columns, self.path.stat().st_size
+        self._hold()
+
+    def _cells(self, values: dict[str, float]) -> Row:
+        return flattened(point_record(self.grid.parameters, values))
+
+    def _record(self, row: Row) -> Record:
+        names = (p.name for p in self.grid.parameters.all)
+        keys = {name: f"param.{name}" if f"param.{name}" in row else name for name in names}
+        values = {name: row.pop(key) for name, key in keys.items() if key in row}
+        failure = row.pop("failure", None)
+        return point_record(self.grid.parameters, values, **({"failure": failure} if failure else row))
+
+    def _stored_metadata(self) -> dict[str, Any] | None:
+        if not self.beside.exists():
+            return None
+        try:
+            stored = json.loads(self.beside.read_bytes())
+        except ValueError:
+            stored = None
+        if not isinstance(stored, dict) or stored.get("format") != FORMAT:
+            raise InputError(f"{self.beside} is not the metadata of a sweep; move it, or choose another file")
+        if stored.get("version") != VERSION:
+            raise self._refusal(f"has format version {stored.get('version')}, which this release cannot read")
+        return stored
+
+    def _save_metadata(self) -> None:
+        _replace(self.beside, json.dumps(self.metadata, indent=1).encode(), [b"\n"])
+
+    def _refusal(self, reason: str) -> InputError:
+        return InputError(f"{self.path} {reason}; choose another file, or delete it to start again")
+
+
+def _replace(path: Path, head: bytes, lines: Iterable[bytes]) -> None:
+    """At once or not at all."""
+    target = path.resolve()
+    draft = target.with_name(f".{target.name}.part")
+    with draft.open("wb") as file:
+        file.write(head)
+        file.writelines(lines)
+    draft.replace(target)
