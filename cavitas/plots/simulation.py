@@ -1,0 +1,140 @@
+"""Simulation points with their error bars over the theory's curves, and histograms of activations."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from itertools import cycle, groupby
+from typing import Any
+
+import numpy as np
+from matplotlib.figure import Figure
+
+from cavitas.grids import Grid
+from cavitas.plots.style import COLOURS, PathLike, checked_path, new_figure, plain, save
+from cavitas.plots.sweep import (
+    chosen_keys,
+    draw_curve,
+    is_geometric,
+    name_states,
+    panels_for,
+    setting,
+    spans_decades,
+)
+from cavitas.sweeping import sweep
+from derive.errors import InputError
+from derive.model_files import Model
+from numerics.records import Record, parameter_of
+
+_MARKERS = {None: "o", "up": "^", "down": "v"}
+_PANELS = 12  # histograms in one picture
+_SMOOTH = 48  # points on a curve of the theory
+
+
+def check_plot(path: PathLike | None, grid: Grid, histograms: bool) -> None:
+    if path is not None:
+        checked_path(path)
+    if not histograms:
+        grid.longest_axis("without a histogram, a plot")
+    elif grid.size > _PANELS:
+        raise InputError(f"a plot holds the histograms of at most {_PANELS} points, not {grid.size}")
+
+
+def plot_simulation(
+    points: Sequence[Record],
+    model: Model,
+    grid: Grid,
+    size: str,
+    path: PathLike | None,
+    y: str | Iterable[str] | None,
+) -> Figure:
+    histograms = "histogram" in points[0] and y is None
+    check_plot(path, grid, histograms)
+    figure = _histograms(points, grid) if histograms else _curves(points, model, grid, y)
+    figure.suptitle(f"{plain(model.name)}, {setting(grid.constants())}\n{size}", fontsize="medium", wrap=True)
+    if path is not None:
+        save(figure, path)
+    return figure
+
+
+def draw_estimates(
+    axes: Any, points: Sequence[Record], along: str, key: str, colour: Any, label: str
+) -> None:
+    """A path of hysteresis has a triangle that points its way, and a thin line that shows its order."""
+    measured = (point for point in points if key in point.simulation)
+    for direction, group in groupby(measured, lambda point: point.get("direction")):
+        found = [(parameter_of(point, along), point.simulation[key]) for point in group]
+        axes.errorbar(
+            [place for place, _ in found],
+            [estimate.mean for _, estimate in found],
+            [estimate.stderr or 0 for _, estimate in found],
+            marker=_MARKERS[direction],
+            markersize=4,
+            markerfacecolor=colour if direction == "up" else "white",
+            linestyle="-" if direction else "",
+            linewidth=0.6,
+            color=colour,
+            label=", ".join(filter(None, [label, direction])),
+        )
+
+
+def draw_histogram(axes: Any, bins: Sequence[Record], colour: Any, label: str = "simulation") -> None:
+    if bins:
+        edges = [*(row.low for row in bins), bins[-1].high]
+        density, error = (np.array([row[key] or 0 for row in bins]) for key in ("density", "stderr"))
+        axes.stairs(density, edges, color=colour, label=label)
+        axes.stairs(
+            density + error, edges, baseline=density - error, fill=True, color=colour, alpha=0.25, lw=0
+        )
+
+
+def _histograms(points: Sequence[Record], grid: Grid) -> Figure:
+    columns = min(len(points), 2 if len(points) <= 4 else 3)
+    figure, panels = new_figure(
+        -(-len(points) // columns), columns, (5.2, 3.9) if columns == 1 else (4.2, 3.0)
+    )
+    for axes, point in zip(panels, points, strict=False):
+        draw_histogram(axes, point.histogram, COLOURS[1])
+        if known := [row for row in point.histogram if row.theory is not None]:
+            middles = [(row.low + row.high) / 2 for row in known]
+            axes.plot(middles, [row.theory for row in known], color=COLOURS[0], label="theory")
+        place = setting({name: parameter_of(point, name) for name in grid.axes})
+        axes.set(xlabel="activation $x$", ylabel="density", ylim=(0, None))
+        axes.set_title(", ".join(filter(None, [place, point.get("direction")])), fontsize="medium")
+    for spare in panels[len(points) :]:
+        spare.remove()
+    if points[0].histogram:
+        panels[0].legend(frameon=False, fontsize="small")
+    return figure
+
+
+def _curves(points: Sequence[Record], model: Model, grid: Grid, y: str | Iterable[str] | None) -> Figure:
+    along = grid.longest_axis()
+    others = [other for other in grid.axes if other != along]
+    keys = chosen_keys(y, (key for point in points for key in point.simulation))
+    figure, panels = panels_for(keys, model.name, grid)
+    curves = defaultdict(list)
+    for point in points:
+        curves[tuple(parameter_of(point, other) for other in others)].append(point)
+    solutions: list[Record] = []
+    for (place, curve), colour in zip(curves.items(), cycle(COLOURS)):
+        values = dict(zip(others, place, strict=True))
+        theory = _theory(model, grid, along, values)
+        solutions += theory
+        dots = colour if others else COLOURS[1]
+        for axes, key in zip(panels, keys, strict=True):
+            draw_curve(axes, theory, along, key, colour, "" if others else "theory")
+            draw_estimates(axes, curve, along, key, dots, setting(values) or "simulation")
+    for axes, key in zip(panels, keys, strict=True):
+        if spans_decades([point.simulation[key].mean for point in points if key in point.simulation]):
+            axes.set_yscale("log")
+    name_states(panels[0], solutions)
+    return figure
+
+
+def _theory(model: Model, grid: Grid, along: str, others: dict[str, float]) -> Sequence[Record]:
+    """On a finer grid than the networks', where the parameter allows it."""
+    values: Any = sorted(set(grid.axes[along]))
+    if 1 < len(values) < _SMOOTH and not grid.parameters.find(along).integer:
+        values = (np.geomspace if is_geometric(values) else np.linspace)(values[0], values[-1], _SMOOTH)
+    own = {p.name for p in grid.parameters.own}
+    given = {**grid.fixed, **others, along: values}
+    return sweep(model, **{f"param.{name}" if name in own else name: v for name, v in given.items()})

@@ -1,0 +1,110 @@
+"""One sample of a cavity model: draw a teacher and its examples, train a student, and measure it."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from derive.cavity.model import CavityModel
+from derive.errors import InputError, NotConverged
+from derive.parameters import Values
+from numerics.simulation.ensembles import Trial
+from numerics.simulation.examples import Array, Examples, labelled
+from numerics.simulation.training import Minimum, train
+
+STARTS = ("small", "random", "teacher")
+TEST_EXAMPLES = 2**15
+
+
+@dataclass(frozen=True)
+class Experiment:
+    """Networks of N weights at each of `points`. A sample keeps its teacher and examples along them.
+
+    With `warm`, training starts from the previous point's weights. With a `window`, the activations of the
+    examples whose s lies in it are kept.
+    """
+
+    model: CavityModel
+    points: Sequence[Values]
+    N: int
+    seed: int
+    start: str = "small"
+    warm: bool = False
+    window: tuple[float, float] | None = None
+    batch = 1
+
+    def __post_init__(self) -> None:
+        if min(values["alpha"] for values in self.points) * self.N <= 0.5:
+            raise InputError(f"N = {self.N} leaves no example at this alpha; raise N")
+
+    def count(self, values: Values) -> int:
+        """p = αN."""
+        return round(values["alpha"] * self.N)
+
+    def memory(self) -> float:
+        """Bytes for one sample: the inputs and a scaled copy, Hessians, and the scan for corners."""
+        p = max(values["alpha"] for values in self.points) * self.N
+        return 8.0 * (2 * p * self.N + 6.0 * self.N * self.N + 500 * p)
+
+    def seconds(self) -> float:
+        return sum(0.01 + 1e-7 * values["alpha"] * self.N * self.N for values in self.points)
+
+    def trials(self, samples: range) -> list[list[Trial]]:
+        return [self.sample(index) for index in samples]
+
+    def sample(self, index: int) -> list[Trial]:
+        """The seed and the index fix it. Each draw has its own stream, so more examples extend fewer."""
+        streams = np.random.default_rng(np.random.SeedSequence(self.seed, spawn_key=(index,))).spawn(5)
+        N, most = self.N, max(map(self.count, self.points))
+        teacher, guess = streams[0].standard_normal((2, N))
+        teacher *= np.sqrt(N / (teacher @ teacher))
+        inputs = streams[1].standard_normal((most, N))
+        inputs /= np.sqrt(N)
+        noise, lots = streams[2].standard_normal(most), streams[3].random(most)
+        fresh = (*streams[4].standard_normal((3, TEST_EXAMPLES)), streams[4].random(TEST_EXAMPLES))
+        # Not exactly 0, which is a saddle or a corner of many losses.
+        weights = {"small": 1e-3 * guess, "random": guess, "teacher": teacher}[self.start]
+        trials = []
+        with np.errstate(all="ignore"):
+            for values in self.points:
+                p = self.count(values)
+                examples = labelled(self.model, values, inputs[:p] @ teacher, noise[:p], lots[:p])
+                try:
+                    found = train(inputs[:p], examples, values["lam"], weights)
+                except NotConverged as error:
+                    trials.append(Trial({}, str(error)))
+                    continue
+                x = inputs[:p] @ found.weights
+                quantities = _measured(self.model, values, found, teacher, examples.loss(x), fresh)
+                trials.append(Trial(quantities, activations=self._kept(examples, x)))
+                weights = found.weights if self.warm else weights
+        return trials
+
+    def _kept(self, examples: Examples, x: Array) -> Array | None:
+        return self.window and x[(self.window[0] <= examples.s) & (examples.s <= self.window[1])]
+
+
+def _measured(
+    model: CavityModel, values: Values, found: Minimum, teacher: Array, losses: Array, fresh: Sequence[Array]
+) -> dict[str, float]:
+    weights, N = found.weights, len(teacher)
+    R, q = weights @ teacher / N, weights @ weights / N
+    # A new Gaussian input acts only through its parts along B and along the rest of J.
+    y, across, eta, lot = fresh
+    t = R * y + np.linalg.norm(weights - R * teacher) / np.sqrt(N) * across
+    test = labelled(model, values, y, eta, lot)
+    measured = {
+        "gamma": found.susceptibility,
+        "R": R,
+        "q": q,
+        "energy": losses.sum() / N + values["lam"] * q / 2,
+        "train_loss": losses.mean(),
+        "test_loss": test.loss(t).mean(),
+    }
+    if model.activation is not None:
+        measured["et"], measured["eg"] = (
+            test.formulas.rms_error(measured[key])[0] for key in ("train_loss", "test_loss")
+        )
+    if model.binary:
+        measured["eg"] = np.mean(test.label * t <= 0)
+    return {key: float(value) for key, value in measured.items() if value is not None}
