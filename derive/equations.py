@@ -78,7 +78,7 @@ class Theory:
         """A whole document."""
         blocks = (
             rf"\textbf{{{printing.prose(e.name)}.}} {printing.prose(e.note)}"
-            + f"\n\\begin{{equation}}\\fitted{{\n{e.latex}\n}}\\end{{equation}}"
+            + f"\n\\[\\fitted{{\n{e.latex}\n}}\\]"
             for e in self.equations
         )
         title = rf"\section*{{Equations of {printing.prose(self.model.name)}}}"

@@ -8,8 +8,8 @@ import sympy as sp
 from derive.cavity import local, meanfield, responses
 from derive.cavity import notation as n
 from derive.cavity.meanfield import drive, fluctuation, shift, susceptibility
-from derive.cavity.onset import NAMED_LOSS
-from derive.cavity.shortening import short
+from derive.cavity.onset import NAMED_LOSS, is_residual, output_slopes
+from derive.cavity.shortening import factored, short
 from derive.equations import Equation
 from derive.kinks import smooth_diff, switches
 from derive.printing import Notation
@@ -26,6 +26,8 @@ def equations(theory: "CavityTheory", gaps: bool) -> Iterator[Equation]:
     """With `gaps` false, for a loss that is known to be convex, all that concerns gaps is left out."""
     # An activation's derivatives are named, as in the paper, and given once.
     loss = theory.loss if theory.activation is None else NAMED_LOSS
+    if theory.activation is None and is_residual(loss):
+        loss = n.ResidualLoss(x, label, 0)
     yield from _definitions(theory, loss)
     yield from _one_example(theory, loss)
     yield from _mean_field(theory, loss, gaps)
@@ -42,9 +44,10 @@ def _definitions(theory: "CavityTheory", loss: sp.Expr) -> Iterator[Equation]:
     if theory.activation is not None:
         named = n.activation(x)
         yield Equation.of("activation", named, theory.activation)
-        slopes = (_eq(named.diff(x, k), short(smooth_diff(theory.activation, x, k))) for k in (1, 2))
-        yield Equation("its derivatives", sp.Tuple(*slopes))
-    yield Equation.of("loss", _LOSS, loss)
+        yield Equation("its derivatives", sp.Tuple(*_activation_slopes(theory.activation)))
+    yield Equation.of("loss", _LOSS, theory.loss if theory.activation is None else loss)
+    if isinstance(loss, n.ResidualLoss):
+        yield Equation.of("its curvature", _LOSS.diff(x, 2), short(smooth_diff(theory.loss, x, 2)))
     if len(theory.teacher) == 1:
         yield Equation.of(
             "teacher", label, theory.teacher[0].label, "s is the teacher's field, with its noise"
@@ -60,15 +63,25 @@ def _definitions(theory: "CavityTheory", loss: sp.Expr) -> Iterator[Equation]:
     yield Equation(
         "fields",
         sp.Tuple(_eq(s, teacher), _eq(t, student.xreplace({deviation: n.sigma})), _eq(n.sigma**2, variance)),
-        "⟨ ⟩ averages over standard normal u and v (Eq. 15)",
+        "⟨ ⟩ averages over standard normal u and v (Eq. 15 of Luo and Wong 2001, as all below)",
     )
+
+
+def _activation_slopes(activation: sp.Expr) -> Iterator[sp.Eq]:
+    """f′ and f″, in f itself if that is a polynomial, as in f′ = f(1 − f)."""
+    named, in_output = n.activation(x), output_slopes(activation)
+    for k in (1, 2):
+        neat = in_output and in_output[k].is_polynomial(n.f)
+        slope = factored(in_output[k]).subs(n.f, named) if neat else short(smooth_diff(activation, x, k))
+        yield _eq(named.diff(x, k), slope)
 
 
 def _one_example(theory: "CavityTheory", loss: sp.Expr) -> Iterator[Equation]:
     change = Notation("ΔE", r"\Delta E")
     note = "the activation x is its global minimum (Eq. 24)"
     yield Equation.of("energy change", change, local.energy_change(_LOSS), note)
-    field = local.cavity_field(_LOSS).xreplace({_LOSS.diff(x): short(smooth_diff(theory.loss, x))})
+    slope = short(smooth_diff(theory.loss if theory.activation is None else loss, x))
+    field = local.cavity_field(_LOSS).xreplace({_LOSS.diff(x): slope})
     yield Equation.of("cavity field", t, field, "where the energy change is stationary (Eq. 8)")
     curvature = short(smooth_diff(loss, x, 2))
     response = local.response(_LOSS).xreplace({_LOSS.diff(x, 2): curvature})
@@ -80,7 +93,7 @@ def _one_example(theory: "CavityTheory", loss: sp.Expr) -> Iterator[Equation]:
         yield Equation("kinks", places, "the loss changes its formula where one of these holds")
         mean = responses.conditional_field(theory.noise)[0]
         mass = H((n.t_low - mean) / n.sigma) - H((n.t_high - mean) / n.sigma)
-        note = "x stays at the kink while t crosses the jump of t(x), less any part that a gap takes"
+        note = "x stays there while t(x) jumps from t_low to t_high; 0 where ℓ′ is continuous"
         yield Equation.of("mass at a kink", n.kink_mass, mass, note)
 
 

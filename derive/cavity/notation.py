@@ -4,6 +4,7 @@ from typing import Any
 
 import sympy as sp
 
+from derive.cavity.local import ell
 from derive.printing import Notation
 
 f = sp.Symbol("f", real=True)  # the student's output, which parametrises the gap curve
@@ -24,6 +25,23 @@ kink_speed = Notation("∂x_k/∂s", r"\frac{\partial x_k}{\partial s}")
 kink_mass = Notation("P_k", "P_k")
 t_low, t_high = Notation("t_low", r"t_{\mathrm{low}}"), Notation("t_high", r"t_{\mathrm{high}}")
 s_jump, x_jump = Notation("s_j", "s_j"), Notation("Δx_j", r"\Delta x_j")
+
+
+class ResidualLoss(sp.Function):
+    """ResidualLoss(x, label, k): the kth derivative of a loss in x − label, shown as ℓ(x), ℓ′(x) or ℓ″(x)."""
+
+    nargs = 3
+    is_real = True
+
+    def fdiff(self, argindex: int = 1) -> sp.Expr:
+        x, label, order = self.args
+        return self.func(x, label, order + 1) * (1 if argindex == 1 else -1)
+
+    def _sympystr(self, printer: Any) -> str:
+        return str(printer._print(ell(self.args[0]).diff(self.args[0], self.args[2])))
+
+    def _latex(self, printer: Any, exp: str | None = None) -> str:
+        return self._sympystr(printer) + (f"^{{{exp}}}" if exp else "")
 
 
 class _Bracket(sp.Function):

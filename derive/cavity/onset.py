@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import lru_cache
 from itertools import chain
 
 import sympy as sp
@@ -78,22 +79,51 @@ class OutputCurve:
         return tidy(min(positive, key=lambda value: value.evalf(40))) if positive else None
 
 
-def output_curve(activation: sp.Expr) -> OutputCurve | None:
-    """Eqs. D1 and D2 for any activation. None if f‴ vanishes, since t″ = 0 then picks no label."""
-    named = notation.activation(x)
+def is_residual(loss: sp.Expr) -> bool:
+    """Whether the loss depends on x and the teacher only through x − label."""
+    return loss.has(label) and not loss.xreplace({x: x + label}).has(label, s)
+
+
+@lru_cache(maxsize=16)
+def output_slopes(activation: sp.Expr) -> tuple[sp.Expr, ...]:
+    """f, f′, f″ and f‴ as functions of the output f. Empty if SymPy cannot invert the activation."""
     explicit = elementary(activation)
     inverse = attempt(_inverse, explicit)
-    derivatives = {named.diff(x, n): smooth_diff(explicit, x, n) for n in (3, 2, 1, 0)}
-    if all(branch == 0 for branch in branches(derivatives[named.diff(x, 3)])):
+    if inverse is None:
+        return ()
+    return (f, *(_simplest(smooth_diff(explicit, x, n).subs(x, inverse)) for n in (1, 2, 3)))
+
+
+def output_curve(activation: sp.Expr) -> OutputCurve | None:
+    """Eqs. D1 and D2 for any activation. None if f‴ vanishes, since t″ = 0 then picks no label."""
+    named, explicit = notation.activation(x), elementary(activation)
+    if all(branch == 0 for branch in branches(smooth_diff(explicit, x, 3))):
         return None
-    if inverse is not None:
-        derivatives = {name: _simplest(e.subs(x, inverse)) for name, e in derivatives.items()} | {named: f}
+    in_output = output_slopes(activation)
+    slopes = in_output or [smooth_diff(explicit, x, n) for n in range(4)]
+    derivatives = {named.diff(x, n): slope for n, slope in enumerate(slopes)}
     strength, where = (sp.factor(e).xreplace(derivatives) for e in birth_curve(NAMED_LOSS) or ())
-    ends = [attempt(sp.limit, explicit, x, end, otherwise=sp.nan) for end in (-sp.oo, sp.oo)]
-    centre = sum(ends) / 2 if all(end.is_real and not end.has(sp.AccumBounds) for end in ends) else sp.S.Zero
-    return OutputCurve(factored(strength), factored(where - centre), centre, inverse)
+    centre = _centre(explicit)
+    inverse = attempt(_inverse, explicit) if in_output else None
+    return OutputCurve(_reduced(strength), _reduced(where - centre), centre, inverse)
 
 
+def _centre(activation: sp.Expr) -> sp.Expr:
+    """The middle of the range, or 0. It is only an origin for W, so parameters may be taken as positive."""
+    positive = {p: sp.Dummy(positive=True) for p in activation.free_symbols - {x}}
+    ends = [attempt(sp.limit, activation.xreplace(positive), x, k * sp.oo, otherwise=sp.nan) for k in (-1, 1)]
+    if not all(end.is_real and not end.has(sp.AccumBounds) for end in ends):
+        return sp.S.Zero
+    return (sp.Add(*ends) / 2).xreplace({dummy: p for p, dummy in positive.items()})
+
+
+def _reduced(e: sp.Expr) -> sp.Expr:
+    """Twice, since the first factoring can clear square roots and leave their squares uncancelled."""
+    once = factored(e)
+    return min(once, factored(once), key=sp.count_ops)
+
+
+@lru_cache(maxsize=16)
 def _inverse(activation: sp.Expr) -> sp.Expr | None:
     """x(f), if one formula inverts the activation on both sides of 0."""
     if switches(activation, x):

@@ -21,7 +21,15 @@ def attempt(step: Any, *args: Any, otherwise: Any = None) -> Any:
 
 
 def factored(e: sp.Expr) -> sp.Expr:
-    return attempt(sp.factor, e, otherwise=e)
+    """Factored, with f(1 − f) for SymPy's −f(f − 1)."""
+    sign, factors = attempt(sp.factor, e, otherwise=e).as_coeff_mul()
+    turned = []
+    for factor in factors:
+        base, power = factor.as_base_exp()
+        if base.is_Add and base.as_coeff_Add()[0] < 0 and power.is_Integer and (power.is_even or sign < 0):
+            sign, factor = sign * (-1) ** power, (-base) ** power
+        turned.append(factor)
+    return sp.Mul(sign, *turned)
 
 
 def tidy(number: sp.Expr) -> sp.Expr:
@@ -35,7 +43,7 @@ def short(e: sp.Expr) -> sp.Expr:
     if isinstance(e, sp.Piecewise):
         return sp.Piecewise(*((short(value), condition) for value, condition in e.args))
     forms = [sp.factor_terms(e), e]
-    if not switches(e, x) and sp.count_ops(e) < 200:
+    if not (switches(e, x) or e.has(sp.Derivative)) and sp.count_ops(e) < 200:
         residual = sp.Dummy(real=True)
         forms += [factored(e), factored(e.xreplace({x: residual + label})).xreplace({residual: x - label})]
     return min(forms, key=sp.count_ops)

@@ -95,7 +95,7 @@ class CavityTheory(Theory):
 
     @cached_property
     def gap_curve(self) -> sp.Tuple:
-        """t′ = t″ = 0, where a gap is born. Solved for gamma and label, as functions of x, if that is linear."""
+        """t′ = t″ = 0, where a gap is born. Solved for gamma and label, in x, if that is linear."""
         if solved := onset.birth_curve(self.loss):
             sides = zip((sym.gamma, sym.label), map(short, solved), strict=True)
         else:
