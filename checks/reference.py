@@ -1,0 +1,140 @@
+"""The cavity equations by brute force: a second method for the papers' figures, and the solver's oracle.
+
+It is independent on purpose. It takes no derivative of the loss, knows nothing of gaps or kinks, types the
+Stein form of the equations afresh, and shares no quadrature with the solver. It has 6 to 8 digits.
+"""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from functools import lru_cache
+from typing import Any
+
+import numpy as np
+from scipy.integrate import quad_vec
+
+from checks.staircase import REACH, Array, Loss, conditional_averages
+from derive.cavity.model import CavityModel
+from derive.errors import NotConverged
+from derive.symbols import label, s, x
+from numerics.lambdify import Function, kernel
+from numerics.records import parameter_of
+
+# `growth` is what dE/dα must equal. `at` has only three digits, and means nothing where there is a gap.
+OUTPUTS = ("energy", "growth", "train_loss", "test_loss", "at")
+Point = Mapping[str, Any]
+
+
+@lru_cache(maxsize=32)
+def _functions(model: CavityModel) -> tuple[Function, list[Function]]:
+    own = list(model.symbols.values())
+    parts = [kernel([s, *own], [part.weight, part.label, part.noise]) for part in model.teacher]
+    return kernel([x, label, s, *own], [model.loss]), parts
+
+
+def example_loss(model: CavityModel, own: Sequence[float], target: float, field: float) -> Loss:
+    """ℓ(x) of an example with this label and this s. `own` are the values of `model.symbols`."""
+    loss, fixed = _functions(model)[0], np.array([target, field, *own], dtype=float)
+
+    def function(z: Array) -> Array:
+        with np.errstate(all="ignore"):
+            return loss(z, *fixed)[0] + np.zeros_like(z)
+
+    return function
+
+
+@dataclass(frozen=True)
+class Estimated:
+    """Numbers, each with an estimate of its absolute error."""
+
+    value: Array
+    error: Array
+
+
+@lru_cache(maxsize=64)
+def _averages(
+    model: CavityModel, values: tuple[float, ...], gamma: float, R: float, q: float, tolerance: float
+) -> Estimated:
+    """<1 − ∂x/∂t>, <∂x/∂s>, <(x − t)²>, <ℓ(x)>, <ℓ(t)> and <(1 − ∂x/∂t)²>."""
+    own = np.array(values, dtype=float)
+    density = int(np.clip(0.15 * tolerance**-0.25, 3, 24))
+    total, error = np.zeros((2, 6)), np.zeros(6)
+    for part in _functions(model)[1]:
+        spread = np.sqrt(1 + part(np.float64(0), *own)[2] ** 2)
+        sigma = np.sqrt(q - (R / spread) ** 2)
+
+        def integrand(u: float, part: Function = part, spread: float = spread, sigma: float = sigma) -> Array:
+            weight, target, _ = part(np.float64(spread * u), *own)
+            loss = example_loss(model, values, target, spread * u)
+            rows = np.array(conditional_averages(loss, gamma, R * u / spread, sigma, target, density))
+            d, chi = rows[:, 0].copy(), -rows[:, 1] / sigma
+            rows[:, 0], rows[:, 1] = chi, d * u / spread + chi * R / spread**2
+            return rows * weight * np.exp(-u * u / 2) / np.sqrt(2 * np.pi)
+
+        with np.errstate(all="ignore"):
+            found, bound = _over_teacher(integrand, tolerance)
+        total, error = total + found, error + bound
+    return Estimated(total[0], error + np.abs(total[0] - total[1]))
+
+
+def _over_teacher(integrand: Callable[[float], Array], tolerance: float) -> tuple[Array, Array]:
+    """Bisection finds the jumps of the label. Each average is held to the tolerance at its own scale."""
+    scale = sum(np.abs(integrand(u)[0]) for u in (-1.9, -0.7, 0.3, 1.3)) + 1e-12
+
+    def norm(rows: Array) -> float:
+        return float(np.max(np.abs(rows[0] / scale)[:-1]))
+
+    options: dict[str, Any] = {"epsabs": tolerance, "epsrel": 0, "norm": norm, "limit": 100}
+    found, error = quad_vec(integrand, -REACH, REACH, points=(-2, 0, 2), **options)
+    if not error < 100 * tolerance:
+        raise NotConverged("the reference's average over the teacher did not converge")
+    return found, error * scale
+
+
+def evaluate(model: CavityModel, point: Point, tolerance: float = 1e-7) -> Estimated:
+    """How far a point is from the three equations, each relative to its size; and then OUTPUTS there.
+
+    A point holds the parameters, `gamma`, `R` and `q`.
+    """
+    alpha, lam, gamma, R, q = (point[name] for name in ("alpha", "lam", "gamma", "R", "q"))
+    own = tuple(parameter_of(point, name) for name in model.symbols)
+    found = _averages(model, own, gamma, R, q, tolerance)
+
+    def combined(means: Array) -> Array:
+        chi, drive, shift, train, test, fluctuation = means
+        misfits = 1 - gamma * lam - alpha * chi, (R - alpha * drive) / q**0.5, 1 - alpha * shift / (q - R**2)
+        energy, growth = alpha * train + lam * q / 2, train + shift / (2 * gamma)
+        return np.array([*misfits, energy, growth, train, test, alpha * fluctuation])
+
+    value = combined(found.value)
+    return Estimated(value, np.abs(combined(found.value + found.error) - value))
+
+
+def solve(
+    model: CavityModel, start: Point, unknowns: Sequence[str] = ("gamma", "R", "q"), tolerance: float = 1e-7
+) -> dict[str, tuple[float, float]]:
+    """(value, error) of three unknowns and of OUTPUTS, by Broyden's method from a nearby start."""
+
+    def at(z: Array) -> Estimated:
+        return evaluate(model, {**start, **dict(zip(unknowns, z, strict=True))}, tolerance)
+
+    z = np.array([start[name] for name in unknowns])
+    room = 1 - start["R"] ** 2 / start["q"]  # R and q must keep q > R²
+    steps = 1e-3 * z * [room if name in ("R", "q") else 1 for name in unknowns]
+    here = at(z)
+    jacobian = np.column_stack([at(z + step).value - here.value for step in np.diag(steps)])  # per step
+    for _ in range(12):
+        inverse = np.linalg.inv(jacobian[:3])
+        move = -inverse @ here.value[:3]
+        z = z + move * steps
+        if np.all(np.abs(here.value[:3]) < 10 * tolerance):
+            doubt = here.error[:3] + np.abs(here.value[:3])
+            values = [*z, *(here.value + jacobian @ move)[3:]]
+            errors = [
+                *np.abs(steps) * (np.abs(inverse) @ doubt),
+                *(np.abs(jacobian @ inverse) @ doubt + here.error)[3:],
+            ]
+            return dict(zip([*unknowns, *OUTPUTS], zip(values, errors, strict=True), strict=True))
+        before, here = here, at(z)
+        if move @ move > 1:  # over a shorter move, the quadrature's noise would spoil the update
+            jacobian += np.outer(here.value - before.value - jacobian @ move, move) / (move @ move)
+    raise NotConverged("the reference found no solution near its start")

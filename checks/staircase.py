@@ -1,0 +1,117 @@
+"""One example's problem by brute force: the best x on a grid, for every t at once.
+
+On a grid, x(t) is a staircase. It steps from a point to the next at the slope of the chord of x²/2 + γℓ, and
+where those slopes are out of order the convex hull takes over, which is their isotonic regression. So this
+needs values of the loss and nothing else, and a Gaussian average over t is a finite sum.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.optimize import isotonic_regression
+from scipy.special import ndtr
+
+from derive.errors import NotConverged
+
+Array = NDArray[np.float64]
+Loss = Callable[[Array], Array]
+
+REACH = 7.0  # standard deviations of t
+_FAR = np.concatenate(
+    [np.geomspace(1e-3, 1, 20)[:-1], np.geomspace(1, 30, 60), np.geomspace(30, 1e5, 30)[1:]]
+)
+_SEEDS = np.concatenate([-_FAR, [0], _FAR])
+_STEEPEST = 1e12
+
+
+@dataclass(frozen=True)
+class Staircase:
+    """The minimiser is x[i] for t between steps[i − 1] and steps[i]."""
+
+    x: Array
+    loss: Array
+    steps: Array
+
+    def __call__(self, t: Array) -> Array:
+        return self.x[np.searchsorted(self.steps, t)]
+
+    def gaps(self, width: float) -> Array:
+        """Rows (low, high, t) where x leaps over points of the grid, and by more than this width."""
+        corners = np.flatnonzero(np.diff(self.steps, prepend=-np.inf, append=np.inf) > 0)
+        low, high = corners[:-1], corners[1:]
+        wide = (high - low > 1) & (self.x[high] - self.x[low] > width)
+        return np.column_stack([self.x[low], self.x[high], self.steps[low]])[wide]
+
+
+def staircase(loss: Loss, gamma: float, x: Array) -> Staircase:
+    """The exact minimiser of (x − t)²/(2γ) + ℓ(x) among these sorted points."""
+    values, widths = np.minimum(np.nan_to_num(loss(x), nan=np.inf), 1e100), np.diff(x)
+    chords = x[:-1] + widths / 2 + gamma * np.diff(values) / widths
+    return Staircase(x, values, isotonic_regression(chords, weights=widths).x)
+
+
+def adapted(loss: Loss, gamma: float, mean: float, sigma: float, label: float, density: int = 8) -> Staircase:
+    """On a grid with `density` stairs per σ in both x and t, which closes in on kinks and on gaps' edges."""
+    window = mean + sigma * np.linspace(-REACH, REACH, int(2 * REACH * density) + 1)
+    finest = 1e-9 * (abs(mean) + abs(label) + sigma)
+    x = np.unique(np.concatenate([window, _SEEDS, label + _SEEDS]))
+    x = x[np.diff(x, prepend=-np.inf) > 1e3 * finest]
+    for _ in range(14):
+        stairs = staircase(loss, gamma, x)
+        first, last = np.searchsorted(stairs.steps, window[[0, -1]])
+        if first == 0 or last == len(stairs.steps):
+            raise NotConverged("the reference found no minimum of the energy change")
+        pieces = _pieces(stairs, window, sigma / density, finest)
+        pieces[: first - 1] = pieces[last + 1 :] = 1
+        if pieces.max() == 1:
+            return stairs
+        start, stop = np.searchsorted(x, window[[0, -1]])
+        low, high = max(min(first, start) - 4, 0), max(last, stop) + 4
+        x = _divided(x[low : high + 1], pieces[low:high])
+    raise NotConverged("the reference could not resolve the activation")
+
+
+def _pieces(stairs: Staircase, window: Array, spacing: float, finest: float) -> NDArray[np.intp]:
+    """Into how many to cut each cell."""
+    widths = np.diff(stairs.x)
+    treads = np.diff(np.clip(stairs.steps, window[0], window[-1]), prepend=window[0], append=window[-1])
+    pieces = np.minimum(np.maximum(widths, np.maximum(treads[:-1], treads[1:])) / spacing + 0.5, 16)
+    leapt = np.diff(stairs.steps, prepend=-np.inf, append=np.inf) == 0
+    pieces = np.where(leapt[:-1] & leapt[1:], np.minimum(pieces, 1 + (widths > 0.5)), pieces)  # inside a gap
+    edge = np.convolve(leapt[:-1] != leapt[1:], np.ones(3), "same") > 0
+    pieces[edge & (widths > 1e-3 * spacing)] = 12
+    return np.where(widths > 16 * finest, np.maximum(pieces, 1), 1).astype(np.intp)
+
+
+def _divided(x: Array, pieces: NDArray[np.intp]) -> Array:
+    places = np.concatenate([[0], np.cumsum(pieces)])
+    return np.interp(np.arange(places[-1] + 1), places, x)
+
+
+def _sums(stairs: Staircase, mean: float, sigma: float) -> Array:
+    """<d>, <d v>, <d²>, <ℓ(x)>, <ℓ(t)> and <(1 − ∂x/∂t)²>, with d = x − t and t = mean + σv."""
+    z, y = (stairs.steps - mean) / sigma, stairs.x - mean
+    mass = np.diff(ndtr(z), prepend=0.0, append=1.0)
+    bell = np.exp(-z * z / 2) / np.sqrt(2 * np.pi)
+    xv = np.diff(y) @ bell
+    near = np.abs(y) < (REACH + 1) * sigma
+    values = np.where(near | (mass > 1e-12), stairs.loss, 0.0)
+    cells = np.diff(ndtr(y[near] / sigma))
+    unlearned = cells @ (values[near][1:] + values[near][:-1]) / 2
+    rise, tread = (y[2:] - y[:-2]) / 2, np.maximum(np.diff(stairs.steps), 1e-300)
+    at = mass[1:-1] @ np.minimum(np.abs(1 - rise / tread), 1e6) ** 2
+    return np.array(
+        [mass @ y, xv - sigma, mass @ y**2 - 2 * sigma * xv + sigma**2, mass @ values, unlearned, at]
+    )
+
+
+def conditional_averages(
+    loss: Loss, gamma: float, mean: float, sigma: float, label: float, density: int
+) -> tuple[Array, Array]:
+    """`_sums` at a vanishing grid, by Richardson's method, from a finer and from a coarser pair of grids."""
+    coarse = adapted(loss, gamma, mean, sigma, label, density)
+    finer = [staircase(loss, gamma, _divided(coarse.x, np.full(len(coarse.steps), k))) for k in (2, 4)]
+    one, two, four = (_sums(stairs, mean, sigma) for stairs in (coarse, *finer))
+    return (4 * four - two) / 3, (4 * two - one) / 3
