@@ -63,7 +63,7 @@ def parameter_of(record: Mapping[str, Any], name: str) -> Any:
 
 def flattened(record: Mapping[str, Any]) -> dict[str, Any]:
     """One cell per value: a parameter that clashes with a result is `param.NAME`."""
-    cells = {}
+    cells: dict[str, Any] = {}
     for key, value in record.items():
         if key == "parameters":
             cells |= {f"param.{name}": v for name, v in value.items() if name in RESULT_KEYS}

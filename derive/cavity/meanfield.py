@@ -38,13 +38,14 @@ def fields(noise: sp.Expr) -> tuple[sp.Expr, sp.Expr]:
     return sp.sqrt(variance_s) * u, along * u + sp.sqrt(across) * v
 
 
-def stein_form(noise: sp.Expr) -> dict[sp.Symbol, sp.Expr]:
+def stein_form(noise: sp.Expr, given: bool = False) -> dict[sp.Symbol, sp.Expr]:
     """What to average for `susceptibility`, `drive` and `shift`, in d, u and v and with no derivatives.
 
     Stein's lemma says <z d> = <∂d/∂z> for z = u and v. It holds across gaps, kinks and label jumps.
+    With `given`, the drive keeps the susceptibility as a symbol.
     """
     teacher, student = fields(noise)
     # <∂d/∂t> = −susceptibility and <∂d/∂s> = drive, by the chain rule.
     lemma = {z: drive * teacher.diff(z) - susceptibility * student.diff(z) - z * d for z in (u, v)}
-    chi = linear_root(lemma[v], susceptibility)
+    chi = susceptibility if given else linear_root(lemma[v], susceptibility)
     return {susceptibility: chi, drive: linear_root(lemma[u], drive).subs(susceptibility, chi), shift: d**2}

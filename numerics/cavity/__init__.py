@@ -1,0 +1,1 @@
+"""The solver of the cavity equations, for any loss and teacher."""

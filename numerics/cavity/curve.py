@@ -1,0 +1,90 @@
+"""The graph of x(t) for many examples, as knots (x, ℓ′) that rise in both x and t.
+
+Between two knots the graph is smooth, or is a kink (x stays put while ℓ′ crosses its jump), or is a gap
+(t stays put). Averages are integrals along it, so that no root is needed per node.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from numerics.cavity.compiled import Losses, field, slope_for
+from numerics.cavity.gaps import Gaps, Unbounded, activation, find_gaps, tabulate
+from numerics.cavity.roots import Array, secant
+
+_NEAR = np.array([2.6, 6.5, 15, 36, 120, 600, 5e3, 1e5])
+OFFSETS = np.concatenate([-_NEAR[::-1], [0.0], _NEAR])
+_MOST_RIPPLES = 600
+
+
+@dataclass(frozen=True)
+class Curve:
+    losses: Losses
+    gamma: float
+    x: Array
+    slope: Array
+    t: Array
+    gaps: Gaps | None
+
+    def at(self, t: Array, tolerance: Array | float = 0.0) -> Array:
+        """(x, ℓ′, t) at the points of the graph whose field is within the tolerance of t, a column per example."""
+        count = (self.t[:, None] < t).sum(axis=0)
+        if count.min() == 0 or count.max() == len(self.t):
+            raise Unbounded("the loss is unbounded below")
+        left = (count - 1) * t.shape[1] + np.arange(t.shape[1])
+        right = left + t.shape[1]
+        low, high = self.x.take(left), self.x.take(right)
+        bottom, top = self.t.take(left), self.t.take(right)
+        x = secant(low, high, bottom - t, top - t)
+        kink = high - low <= 3 * self.losses.grain(x)
+        x = activation(self.losses, self.gamma, t, low, high, x, np.where(kink, np.inf, tolerance))
+        slope = self.losses.slope(x)[0]
+        # Also where t(x) is too steep for any double x to reach t.
+        reached = field(x, slope, self.gamma)
+        pinned = kink | ~(np.abs(reached - t) <= tolerance)
+        if pinned.any():
+            slope, reached = (
+                np.where(pinned, slope_for(x, t, self.gamma), slope),
+                np.where(pinned, t, reached),
+            )
+        return np.array([x, slope, np.minimum(np.maximum(reached, bottom), top)])
+
+
+def curve(losses: Losses, gamma: float, gapped: bool, window: Array, tolerance: float = 1e-14) -> Curve:
+    """`gapped` says whether gaps are possible. `window` holds the least and greatest t that will be asked for."""
+    ripples = _ripples(losses, window) if losses.code.oscillates else []
+    x = losses.knots(OFFSETS, *(points[::6] for points in ripples))
+    slope = losses.slope(x)[0]
+    if np.isnan(slope).any():  # ∞ − ∞ far out on a steep loss
+        slope = np.where(np.isnan(slope), np.copysign(np.inf, x), slope)
+    t = field(x, slope, gamma)
+    if not gapped:
+        return Curve(losses, gamma, x, slope, t, None)
+    gaps = find_gaps(losses, tabulate(losses, -1 / gamma, *ripples), gamma, tolerance)
+    if len(gaps.t):
+        x, slope, t = _bridged(np.array([x, slope, t]), gaps, gamma)
+    return Curve(losses, gamma, x, slope, t, gaps)
+
+
+def _ripples(losses: Losses, window: Array) -> list[Array]:
+    """An even grid for a periodic loss, whose features do not thin out with distance."""
+    _, centres, widths = losses.features
+    step = 0.4 * widths.min()
+    low = np.minimum(window[0], centres.min(axis=0)) - 40 * step
+    high = np.maximum(window[-1], centres.max(axis=0)) + 40 * step
+    return [np.linspace(low, high, int(min((high - low).max() / step, _MOST_RIPPLES)))]
+
+
+def _bridged(knots: Array, gaps: Gaps, gamma: float) -> Array:
+    """The knots with each gap's edges added. Those inside a gap collapse onto its lower edge."""
+    rank = np.arange(len(gaps.t)) - np.searchsorted(gaps.example, gaps.example)
+    edges = np.repeat(knots[:, -1:], 2 * (rank.max() + 1), axis=1)
+    for side, x in enumerate((gaps.low, gaps.high)):
+        edges[:, 2 * rank + side, gaps.example] = x, slope_for(x, gaps.t, gamma), gaps.t
+    for i in range(0, edges.shape[1], 2):
+        low, high = edges[:, i : i + 1], edges[:, i + 1 : i + 2]
+        before = (knots[0] <= low[0]) & (knots[2] <= low[2])
+        after = (knots[0] >= high[0]) & (knots[2] >= high[2])
+        knots = np.where(before | after, knots, low)
+    knots = np.concatenate([knots, edges], axis=1)
+    return np.take_along_axis(knots, np.argsort(knots[0] + knots[2], axis=0)[None], axis=1)

@@ -1,0 +1,45 @@
+"""The cavity solver's entry points, as `numerics.families` lists them."""
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+
+from derive.cavity.model import CavityModel
+from derive.errors import CavitasError
+from derive.parameters import Values
+from numerics.cavity.compiled import compiled
+from numerics.cavity.series import series, solutions_at
+from numerics.cavity.solution import records
+from numerics.cavity.system import System
+from numerics.records import Record
+
+# Both sides of a branch are evaluated, and far knots overflow. What matters is tested for being finite.
+quietly = np.errstate(all="ignore")
+
+
+@quietly
+def solve(model: CavityModel, values: Values) -> list[Record]:
+    return records(solutions_at(System(compiled(model), values)))
+
+
+@quietly
+def solve_many(model: CavityModel, points: Sequence[Values]) -> list[list[Record] | CavitasError]:
+    return [
+        found if isinstance(found, CavitasError) else records(found)
+        for name, run in _runs(points)
+        for found in series(System(compiled(model), run[0]), name, run)
+    ]
+
+
+def _runs(points: Sequence[Values]) -> Iterator[tuple[str, list[Values]]]:
+    """Consecutive points that differ in one parameter, with its name."""
+    run: list[Values] = []
+    varying: set[str] = set()
+    for values in points:
+        more = varying | {name for name in values if run and values[name] != run[0][name]}
+        if len(more) > 1:
+            yield min(varying, default="alpha"), run
+            run, more = [], set()
+        run, varying = [*run, values], more
+    if run:
+        yield min(varying, default="alpha"), run

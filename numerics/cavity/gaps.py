@@ -1,0 +1,231 @@
+"""Maxwell's construction for many examples at once, from nothing but values of the loss.
+
+A fall is an interval on which t(x) decreases, or a concave kink, or a jump of the loss. Between falls lie
+bands, on each of which the energy change has one minimum. Two bands cost the same at exactly one t, since the
+difference grows with t. Where those t come out of order, the band between them never wins and is dropped.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from derive import symbols as sym
+from derive.cavity import meanfield
+from derive.cavity.local import energy_change
+from derive.errors import NoSolution
+from numerics.cavity.compiled import Losses, field
+from numerics.cavity.roots import EPS, Array, Index, rising_root, secant
+from numerics.lambdify import kernel
+
+_NEAR = np.array(
+    [0.3, 0.6, 0.9, 1.25, 1.6, 2, 2.5, 3.1, 3.8, 4.7, 6, 8, 11, 16, 25, 50, 150, 600, 4e3, 5e4, 1e6]
+)
+OFFSETS = np.concatenate([-_NEAR[::-1], [0.0], _NEAR])
+_cost = kernel(
+    [sym.x, sym.t, sym.gamma, meanfield.train_loss], [sym.gamma * energy_change(meanfield.train_loss)]
+)
+
+
+class Unbounded(NoSolution):
+    """At this γ one example's energy change has no minimum."""
+
+
+@dataclass(frozen=True)
+class Table:
+    """The loss and its derivatives at sorted knots, among which are both sides of each kink."""
+
+    x: Array
+    value: Array
+    slope: Array
+    curvature: Array
+    kink: Array  # per cell: +1 convex, −1 concave or a jump, 0 neither
+
+
+@dataclass(frozen=True)
+class Falls:
+    """In order of example, then of x. The ends of a smooth fall are the spinodals."""
+
+    example: Index
+    low: Array
+    high: Array
+
+
+@dataclass(frozen=True)
+class Gaps:
+    """In order of example, then of x: at the field t the activation jumps from low to high."""
+
+    example: Index
+    low: Array
+    high: Array
+    t: Array
+
+
+def tabulate(losses: Losses, below: float | None, *more: Array, passes: int = 3) -> Table:
+    """A knot that lies in a dip of ℓ″ to near `below` is moved to the dip's bottom, so that none is missed.
+
+    With None, that is done for every dip below 0.
+    """
+    kinks = losses.features[0]
+    spread = [kinks + step for step in (-30, -3, -0.3, -1e-3, 1e-3, 0.3, 3, 30)] if len(kinks) else []
+    x = losses.knots(OFFSETS, *(np.nan_to_num(points) for points in spread), *more)
+    value, slope, curvature = losses.jet(x)
+    tight = np.diff(x, axis=0) <= 3 * losses.grain(x[1:])
+    middle = curvature[1:-1]
+    near = middle < 0 if below is None else (middle < 0.5 * below) & (middle > below)
+    dips = (middle <= curvature[:-2]) & (middle <= curvature[2:]) & near
+    knot, example = np.nonzero(dips & ~tight[1:] & ~tight[:-1])
+    if len(knot):
+        some = losses.take(example)
+        place = (knot + 1, example)
+        x[place] = _bottom(some, x[knot, example], x[place], x[knot + 2, example], passes)
+        value[place], slope[place], curvature[place] = some.jet(x[place])
+    return Table(x, value, slope, curvature, _kinds(tight, value, slope, curvature, x))
+
+
+def _bottom(losses: Losses, low: Array, x: Array, high: Array, passes: int) -> Array:
+    """The minimum of ℓ″, by zooming in on the least of a row of samples."""
+    share = np.linspace(-1, 1, 17)[1:-1, None]
+    columns = np.arange(len(x))
+    for _ in range(passes):
+        points = x + np.where(share < 0, x - low, high - x) * share
+        best = np.argmin(losses.slope(points)[1], axis=0)
+        padded = np.vstack([low, points, high])
+        low, x, high = (padded[best + i, columns] for i in range(3))
+    return x
+
+
+def _kinds(tight: Array, value: Array, slope: Array, curvature: Array, x: Array) -> Array:
+    if not tight.any():
+        return np.zeros(tight.shape)
+
+    def change(f: Array, rate: Array) -> Array:
+        """The step in f across a tight cell, unless its derivative or rounding accounts for it."""
+        step = np.diff(f, axis=0)
+        explained = np.diff(x, axis=0) * (np.abs(rate[1:]) + np.abs(rate[:-1]))
+        return np.where(tight & (np.abs(step) > 4 * explained + 1e-11 * (1 + np.abs(f[1:]))), step, 0.0)
+
+    turn = np.sign(change(slope, np.minimum(np.abs(curvature), 1e8)))
+    return np.where(np.abs(change(value, slope)) > 0, -1.0, turn)
+
+
+def find_falls(losses: Losses, table: Table, gamma: float, tolerance: float = 0.0) -> Falls:
+    rate = field(1.0, table.curvature, gamma)
+    falling = np.empty((2 * len(rate) - 1, rate.shape[1]), dtype=bool)  # knots and cells in turn
+    falling[::2] = rate < 0
+    falling[1::2] = np.where(table.kink == 0, falling[:-1:2], table.kink < 0)
+    if losses.code.oscillates:
+        falling &= np.repeat(np.abs(table.x) < 1e8, 2, axis=0)[:-1]
+    if falling[0].any() or falling[-1].any():
+        raise Unbounded("the loss is unbounded below")
+    example, place = np.nonzero((falling[1:] != falling[:-1]).T)  # starts and ends alternate
+    left, right = ((place + 1) // 2, example), (place // 2, example)
+    x = table.x[left]
+    inside = np.nonzero((place % 2 == 1) & (table.kink[right] == 0))[0]
+    if len(inside):
+        cell, columns = place[inside] // 2, example[inside]
+        some, sign = losses.take(columns), np.where(inside % 2, 1.0, -1.0)
+
+        def turning(z: Array) -> tuple[Array, Array]:
+            curvature, third = some.bend(z)
+            return sign * field(1.0, curvature, gamma), sign * field(0.0, third, gamma)
+
+        ends = table.x[cell, columns], table.x[cell + 1, columns]
+        rates = rate[cell, columns], rate[cell + 1, columns]
+        allowed = np.maximum(tolerance * np.minimum(np.abs(rates[0]), np.abs(rates[1])), 16 * EPS)
+        x[inside] = rising_root(turning, *ends, secant(*ends, *rates), allowed)
+    return Falls(example[::2], x[::2], x[1::2])
+
+
+def find_gaps(losses: Losses, table: Table, gamma: float, tolerance: float = 1e-14) -> Gaps:
+    """`tolerance` bounds the error of a gap's t, relative to the gap's width."""
+    falls = find_falls(losses, table, gamma, 0.02)
+    example, low, high = falls.example, falls.low, falls.high
+    same = example[1:] == example[:-1]
+    # The outer ends of the bands on either side of each fall.
+    start, end = table.x[0, example], table.x[-1, example]
+    start[1:][same], end[:-1][same] = high[:-1][same], low[1:][same]
+    bands = np.array([[start, high], [low, end]])  # [which end, which side, gap]
+    found = _coexistence(losses, table, gamma, example, bands, tolerance)
+    while True:
+        crossed = (example[1:] == example[:-1]) & (found[2, :-1] >= found[2, 1:])
+        crossed[1:] &= ~crossed[:-1]
+        first = np.nonzero(crossed)[0]
+        if not len(first):
+            return Gaps(example, *found)
+        bands[:, 1, first] = bands[:, 1, first + 1]
+        guess = (found[2, first] + found[2, first + 1]) / 2
+        found[:, first] = _coexistence(
+            losses, table, gamma, example[first], bands[:, :, first], tolerance, guess
+        )
+        example, bands, found = (np.delete(a, first + 1, axis=-1) for a in (example, bands, found))
+
+
+def _coexistence(
+    losses: Losses,
+    table: Table,
+    gamma: float,
+    example: Index,
+    bands: Array,
+    tolerance: float,
+    t: Array | None = None,
+) -> Array:
+    """(x_low, x_high, t) at which two bands cost the same. Newton's step in t is the slope of their chord."""
+    if not len(example):
+        return np.empty((3, 0))
+    some = losses.take(example)
+    edges = field(bands, some.slope(bands)[0], gamma)
+    knots = table.x[:, None, example]
+    fields = field(table.x, table.slope, gamma)[:, None, example]
+    fields = np.where(knots <= bands[0], edges[0], np.where(knots >= bands[1], edges[1], fields))
+    knots = np.clip(knots, bands[0], bands[1])
+    side, column = np.arange(2)[:, None], np.arange(len(example))
+    top, bottom = edges[1, 0], edges[0, 1]
+    t = (top + bottom) / 2 if t is None else t
+    x = np.full((2, len(example)), np.nan)
+    floor, ceiling = np.full(len(t), -np.inf), np.full(len(t), np.inf)
+    for iteration in range(80):
+        count = (fields < t).sum(axis=0)
+        cell = (np.maximum(count - 1, 0), side, column), (np.minimum(count, len(knots) - 1), side, column)
+        low, high = knots[cell[0]], knots[cell[1]]
+        x = np.where((x >= low) & (x <= high), x, secant(low, high, fields[cell[0]] - t, fields[cell[1]] - t))
+        if iteration > 12:  # the joint steps have stalled, so settle x first
+            x = activation(some, gamma, t, low, high, x)
+        value, slope, curvature = some.jet(x)
+        cost = _cost(x, t, gamma, value)[0]
+        width = x[1] - x[0]
+        excess = cost[0] - cost[1]
+        settled = np.abs(excess) <= 16 * EPS * (
+            np.abs(cost).sum(axis=0) + np.abs(t * width) + gamma * np.abs(x * slope).sum(axis=0)
+        )
+        step = np.where(
+            settled, 0.0, excess / np.maximum(width, np.sqrt(np.abs(excess)) / 4 * (width < 1e-9))
+        )
+        if iteration > 12:
+            floor, ceiling = np.where(excess < 0, t, floor), np.where(excess > 0, t, ceiling)
+            step = np.where((t - step < floor) | (t - step > ceiling), t - (floor + ceiling) / 2, step)
+        t = t - step
+        rate = np.maximum(field(1.0, curvature, gamma), 1e-300)
+        moved = np.clip(x - (field(x, slope, gamma) - t) / rate, low, high)
+        change = np.abs(step) + (np.abs(moved - x) * np.minimum(rate, 1)).max(axis=0)
+        x = moved
+        if (change <= np.sqrt(tolerance) / 10 * width + 8 * EPS * np.abs(t)).all():
+            break
+    return np.array([x[0], x[1], t])
+
+
+def activation(
+    losses: Losses,
+    gamma: float,
+    t: Array,
+    low: Array,
+    high: Array,
+    guess: Array,
+    tolerance: Array | float = 0.0,
+) -> Array:
+    """x(t), within a bracket on which t(x) rises."""
+
+    def miss(x: Array) -> tuple[Array, Array]:
+        slope, curvature = losses.slope(x)
+        return field(x, slope, gamma) - t, field(1.0, curvature, gamma)
+
+    return rising_root(miss, low, high, guess, tolerance)

@@ -1,0 +1,195 @@
+"""The average over the cavity field t, for many examples at once, as an integral along the graph of x(t)."""
+
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+
+from derive.cavity import moments
+from derive.errors import NotConverged
+from derive.symbols import gamma as gamma_symbol
+from numerics.cavity.compiled import Losses, field
+from numerics.cavity.curve import OFFSETS, Curve, curve
+from numerics.cavity.panels import Level, Sample, cut, integrate, rule
+from numerics.cavity.roots import EPS, Array, Index
+from numerics.lambdify import kernel
+
+# The rows of what `conditional` returns. Those from MOMENTS on are <d^a v^c> for (a, c) in POWERS.
+MASS, SUSCEPTIBILITY, SHIFT, TRAIN_LOSS, FLUCTUATION, SHOCK, MOMENTS = range(7)
+POWERS = ((1, 0), (1, 1), (1, 2), (1, 3), (2, 1), (2, 2), (3, 1))
+ROW_OF = {(2, 0): SHIFT} | {power: MOMENTS + i for i, power in enumerate(POWERS)}
+_ROWS = MOMENTS + len(POWERS)
+_LOG_ROOT_TWO_PI = float(np.log(2 * np.pi) / 2)
+_shock = kernel([moments.x_low, moments.x_high, moments.t, gamma_symbol], [moments.shock_strength()])
+
+
+def normal(z: Array) -> Array:
+    return np.exp(-0.5 * z * z - _LOG_ROOT_TWO_PI)
+
+
+@dataclass(frozen=True)
+class Examples:
+    """Nodes of the outer average. Given each, t is normal with this mean and σ."""
+
+    losses: Losses
+    mean: Array
+    sigma: Array
+    weight: Array  # in the outer average
+    density: Array  # the same per unit of u, which does not shrink as the outer panels do
+
+    def window(self, level: Level) -> Array:
+        """Fields at even steps in v, a column per example."""
+        return (
+            self.mean
+            + self.sigma * ((np.arange(level.pieces + 1) / level.pieces - 0.5) * 2 * level.reach)[:, None]
+        )
+
+
+@dataclass(frozen=True)
+class Conditional:
+    values: Array  # [quantity, example]
+    scale: Array
+    error: Array
+
+
+def conditional(
+    examples: Examples, gamma: float, gapped: bool, level: Level, extras: bool, scale: Array | float
+) -> Conditional:
+    """Every average over t that the equations need. `extras` adds the loss and the AT average."""
+    window = examples.window(level)
+    graph = curve(examples.losses, gamma, gapped, window, level.tolerance / 100)
+    found = integrate(
+        graph_panels(graph, window, 0.25 * examples.sigma),
+        partial(_sample, examples, gamma, level.order, extras, gapped),
+        partial(_split, examples),
+        level.order,
+        level.tolerance / 30,
+        scale,
+    )
+    values = _by_example(found.panels, found.sums, len(examples.mean))
+    # The mass is 1. Dividing by it removes most of the rounding of v when σ is tiny, and shows a lost band.
+    lost = np.abs(values[MASS] - 1) @ examples.weight
+    if not lost < 1e-3:
+        raise NotConverged("the average over the cavity field could not be resolved")
+    if graph.gaps is not None and len(graph.gaps.t):
+        gaps = graph.gaps
+        sigma = examples.sigma[gaps.example]
+        density = normal((gaps.t - examples.mean[gaps.example]) / sigma) / sigma
+        for row, term in (
+            (SUSCEPTIBILITY, gaps.low - gaps.high),
+            (SHOCK, _shock(gaps.low, gaps.high, gaps.t, gamma)[0]),
+        ):
+            values[row] += np.bincount(gaps.example, term * density, len(examples.mean))
+    return Conditional(values / values[MASS], found.scale, found.error)
+
+
+def _by_example(panels: Array, sums: Array, count: int) -> Array:
+    cells = panels[0].astype(np.intp) + count * np.arange(len(sums))[:, None]
+    return np.bincount(cells.ravel(), sums.ravel(), count * len(sums)).reshape(-1, count)
+
+
+def graph_panels(graph: Curve, window: Array, tolerance: Array) -> Array:
+    """Columns (example, x and x′ at the ends, ℓ′ at both) that tile the graph within the window, less gaps."""
+    targets = graph.at(window, tolerance)
+    knots = np.concatenate([targets, [graph.x, graph.slope, graph.t]], axis=1)
+    along = knots[0] + knots[2]
+    order = np.argsort(along, axis=0) * along.shape[1] + np.arange(along.shape[1])
+    first, last = along[0], along[len(window) - 1]
+    along = along.take(order)
+    x, slope, t = knots.reshape(3, -1).take(order, axis=1)
+    knot, example = np.nonzero((along[:-1] >= first) & (along[1:] <= last) & (t[1:] > t[:-1]))
+    low, high = (knot, example), (knot + 1, example)
+    return np.array([example, x[low], x[high], slope[low], slope[high]])
+
+
+def _straight(losses: Losses, low: Array, high: Array, sigma: Array) -> Array:
+    """Whether x moves so little on a panel that the graph is a line there, as at a kink."""
+    return high - low <= np.maximum(3 * losses.grain(low), 1e-12 * sigma)
+
+
+def _sample(
+    examples: Examples, gamma: float, order: int, extras: bool, gapped: bool, panels: Array
+) -> Sample:
+    example: Index = panels[0].astype(np.intp)
+    _, low, high, slope_low, slope_high = panels
+    losses, sigma, share = examples.losses.take(example), examples.sigma[example], rule(order)[0]
+    dx = high - low
+    offset = dx * share
+    *value, slope, curvature = (losses.jet if extras else losses.slope)(low + offset)
+    dslope = curvature * dx
+    straight = _straight(losses, low, high, sigma)
+    if straight.any():
+        jump = slope_high - slope_low
+        slope, dslope = np.where(straight, slope_low + jump * share, slope), np.where(straight, jump, dslope)
+    pull, dpull = field(0.0, slope, gamma), field(0.0, dslope, gamma)  # t − x and its differential
+    dt = dx + dpull
+    v = ((low - examples.mean[example]) + offset + pull) / sigma
+    density = normal(v) / sigma
+    values = np.zeros((_ROWS, *v.shape))
+    np.multiply(density, dt, out=values[MASS])
+    np.multiply(density, dpull, out=values[SUSCEPTIBILITY])
+    _moments(values, -pull, v)
+    if extras:
+        if straight.any():  # at a jump of the loss, x sits on the lower side
+            grain = 2 * losses.grain(low)
+            value[0] = np.where(straight, _at_kink(losses, low, high, grain), value[0])
+        values[TRAIN_LOSS] = values[MASS] * value[0]
+        if not gapped:
+            values[FLUCTUATION] = np.where(dt > 0, values[SUSCEPTIBILITY] * dpull / dt, 0.0)
+    if (values[MASS] * examples.density[example]).min() < -1e-6:
+        raise NotConverged("a gap of the activation could not be resolved")
+    size = 30 * EPS * (np.abs(low) + np.abs(losses.label))
+    noise = size * (
+        (1 + np.abs(field(0.0, slope_high - slope_low, gamma)) / (dx + size)) / sigma + 1 / (dx + size)
+    )
+    noise = np.where(straight, size / sigma, noise)
+    watched = FLUCTUATION + 1 if extras else TRAIN_LOSS
+    return Sample(values, watched, examples.weight[example], examples.density[example], noise)
+
+
+def _at_kink(losses: Losses, low: Array, high: Array, grain: Array) -> Array:
+    """The least value within rounding of a kink, reached by extrapolating each side back to it."""
+    middle = (low + high) / 2
+    sides = np.array([middle - grain, middle + grain])
+    value, slope, _ = losses.jet(sides)
+    reached = value + slope * (middle - sides)
+    return np.where(np.abs(reached) <= 2 * np.abs(slope) * grain, 0.0, reached).min(axis=0)
+
+
+def _moments(values: Array, d: Array, v: Array) -> None:
+    np.multiply(values[MASS], d, out=values[ROW_OF[1, 0]])
+    for a, c in sorted(ROW_OF)[1:]:
+        lower, factor = ((a - 1, c), d) if (a - 1, c) in ROW_OF else ((a, c - 1), v)
+        np.multiply(values[ROW_OF[lower]], factor, out=values[ROW_OF[a, c]])
+
+
+def _split(examples: Examples, panels: Array, shares: Array) -> Array:
+    example = panels[0].astype(np.intp)
+    losses = examples.losses.take(example)
+    x, slope = (panels[i] + (panels[i + 1] - panels[i]) * shares for i in (1, 3))
+    x[-1], slope[-1] = panels[2], panels[4]
+    straight = _straight(losses, panels[1], panels[2], examples.sigma[example])
+    slope[1:-1] = np.where(straight, slope[1:-1], losses.slope(x[1:-1])[0])
+    ends = (x[:-1], x[1:], slope[:-1], slope[1:])
+    return np.array([np.tile(panels[0], len(shares) - 1), *(end.ravel() for end in ends)])
+
+
+def unseen_loss(examples: Examples, level: Level, scale: Array | float) -> Conditional:
+    """Rows <ℓ(t)>, and the integrand at the ends of the window, which bounds what lies beyond."""
+    window, losses = examples.window(level), examples.losses
+    knots = np.sort(np.clip(losses.knots(OFFSETS, window), window[0], window[-1]), axis=0)
+    knot, example = np.nonzero(knots[1:] > knots[:-1])
+
+    def sample(panels: Array) -> Sample:
+        owner, low, width = panels[0].astype(np.intp), panels[1], panels[2] - panels[1]
+        some, sigma, offset = losses.take(owner), examples.sigma[owner], width * rule(level.order)[0]
+        density = normal(((low - examples.mean[owner]) + offset) / sigma) * (width / sigma)
+        noise = 30 * EPS * (np.abs(low) + np.abs(some.label)) / np.minimum(sigma, width)
+        values = (density * some.value(low + offset))[None]
+        return Sample(values, 1, examples.weight[owner], examples.density[owner], noise)
+
+    panels = np.array([example, knots[knot, example], knots[knot + 1, example]])
+    found = integrate(panels, sample, cut, level.order, level.tolerance / 30, scale)
+    beyond = np.abs(losses.value(window[[0, -1]])).sum(axis=0) * normal(np.array(level.reach))
+    values = np.vstack([_by_example(found.panels, found.sums, len(beyond)), beyond])
+    return Conditional(values, found.scale, found.error)

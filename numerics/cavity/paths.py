@@ -1,0 +1,102 @@
+"""Curves of solutions in one parameter, and where they cross a given value of it."""
+
+from collections.abc import Iterable
+from dataclasses import replace
+
+import numpy as np
+
+from derive.errors import CavitasError, NotConverged
+from derive.parameters import Values
+from numerics.cavity.roots import Array
+from numerics.cavity.system import FINE, Point, System
+from numerics.continuation import Arc, Box, Node, Path, arcs, both_ways, locate, node_at, passes
+from numerics.newton import Root, bordered, correct
+
+ALONG = np.array([0.0, 0, 0, 1])
+
+
+def paths_from(free: System, seeds: Iterable[Array], box: Box, wanted: tuple[float, float]) -> list[Path]:
+    """One path through each seed that is on none yet, with a node at every fold in or near the wanted range."""
+
+    def longest(node: Node) -> float:
+        # Folds come in pairs, which a long step could hide where the parameter is almost at rest.
+        return float(min(2.0, 0.3 + 3 * abs(node.tangent[3])))
+
+    paths: list[Path] = []
+    for seed in seeds:
+        if not any(passes(arc, seed) for path in paths for arc in arcs(path.nodes)):
+            start = node_at(Root(seed, free(seed, None), 0), ALONG)
+            paths.append(_with_folds(free, both_ways(free, start, box, longest), wanted))
+    return paths
+
+
+def turns(arc: Arc) -> bool:
+    return bool(arc.start.tangent[3] * arc.end.tangent[3] < 0)
+
+
+def _with_folds(free: System, path: Path, wanted: tuple[float, float]) -> Path:
+    nodes = path.nodes[:1]
+    for arc in arcs(path.nodes):
+        if turns(arc):
+            nodes += _fold(free, arc, wanted)
+        nodes.append(arc.end)
+    return replace(path, nodes=nodes)
+
+
+def _fold(free: System, arc: Arc, wanted: tuple[float, float]) -> list[Node]:
+    """A node whose tangent has exactly no part along the parameter."""
+    shares = np.linspace(0, 1, 41)
+    places = np.polyval(arc.cubic[:, 3], shares)
+    if places.max() < wanted[0] - 0.02 or places.min() > wanted[1] + 0.02:
+        return []
+    try:
+        fold = locate(replace(free, rank=FINE), arc, lambda point: _parameter_rate(point, arc))
+    except CavitasError:
+        return []
+    return [] if fold is None else [replace(fold, tangent=fold.tangent * (1 - ALONG))]
+
+
+def _parameter_rate(point: Point, arc: Arc) -> float:
+    """Proportional to the Jacobian's determinant, except that a pitchfork's own zero is divided out."""
+    return point.determinant / float(np.linalg.det(bordered(point, arc.chord)))
+
+
+def crossings(free: System, paths: list[Path], values: Values) -> list[Root]:
+    """The distinct roots at these values, which differ from the system's in its free parameter."""
+    scale, fixed = free.free[0], free.fixed(values)
+    p = scale.coordinate(values[scale.name])
+    roots: list[Root] = []
+    for path in paths:
+        ends = [node for node in (path.nodes[0], path.nodes[-1]) if abs(node.y[3] - p) < 1e-11]
+        found = [Root(node.y[:3], None, 0) for node in ends]
+        for arc in arcs(path.nodes):
+            if (
+                (arc.start.y[3] - p) * (arc.end.y[3] - p) <= 0
+                and arc.start not in ends
+                and arc.end not in ends
+            ):
+                found.append(_crossing(free, fixed, arc, p))
+        roots += found
+    return roots
+
+
+def _crossing(free: System, fixed: System, arc: Arc, p: float) -> Root:
+    """On an arc along which the parameter passes p once. Near a fold that takes bisection at full accuracy."""
+    steep = False
+    for _ in range(25):
+        guess = arc.at(arc.shares(3, p)[0])
+        folds = [node for node in (arc.start, arc.end) if node.tangent[3] == 0]
+        room = min((float(np.linalg.norm(guess - node.y)) for node in folds), default=np.inf)
+        steep |= room < 0.1
+        try:
+            root = correct(replace(fixed, rank=FINE) if steep else fixed, guess[:3], min(2e-3, room / 30))
+            if np.linalg.norm(root.y - guess[:3]) < min(0.1 * np.linalg.norm(arc.chord) + 3e-3, room / 2):
+                return root
+        except CavitasError:
+            pass
+        steep = True
+        middle = node_at(correct(replace(free, rank=FINE), arc.at(0.5), 1e-7, arc.chord), arc.chord)
+        arc = (
+            Arc(arc.start, middle) if (arc.start.y[3] - p) * (middle.y[3] - p) <= 0 else Arc(middle, arc.end)
+        )
+    raise NotConverged("a solution is too near a fold to be told from its neighbour")

@@ -1,0 +1,108 @@
+"""Solutions at one point, and at a series of points that differ in one parameter."""
+
+import math
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import replace
+
+import numpy as np
+
+from derive.errors import CavitasError, InputError
+from derive.parameters import Values
+from numerics.branches import Axis
+from numerics.cavity.paths import paths_from
+from numerics.cavity.roots import Array
+from numerics.cavity.search import convex, curves_in_alpha, roots_on, rough_roots, warn_of_loose_ends
+from numerics.cavity.solution import Solution, finish
+from numerics.cavity.system import System, scale_of, teacher_at
+from numerics.continuation import Path
+from numerics.newton import Root
+
+
+def finished(system: System, roots: list[Root]) -> list[Solution]:
+    solutions: list[Solution] = []
+    for root in roots:
+        new = finish(system, root.y, root.point)
+        if not any(_same(new, old) for old in solutions):
+            solutions.append(new)
+    return solutions
+
+
+def _same(a: Solution, b: Solution) -> bool:
+    apart = np.abs(a.point.y - b.point.y)[:2].max()
+    return bool(apart < 1e-7 + 10 * (a.error + b.error)) and a.point.determinant * b.point.determinant > 0
+
+
+def solutions_at(system: System) -> list[Solution]:
+    teacher_at(system.code, system.values).check()
+    return finished(system, rough_roots(system))
+
+
+def curves(system: System, axis: Axis) -> tuple[System, list[Path]]:
+    """Every curve of solutions over a range. It starts from all the solutions at both ends and in the middle."""
+    scale = scale_of(axis)
+    low, high = scale.coordinate(axis.low), scale.coordinate(axis.high)
+    ends = [system.fixed(system.values | {axis.name: value}) for value in (axis.low, axis.high)]
+    for end in ends:
+        teacher_at(end.code, end.values).check()
+    free = replace(system, free=(scale,))
+    if axis.name == "alpha" and not convex(ends[0]):
+        return curves_in_alpha(ends[0], axis.low, axis.high)
+
+    def seeds() -> Iterator[Array]:
+        found = []
+        for p, there in zip((low, high), ends, strict=True):
+            found.append(_seeds(there, p))
+            yield from found[-1]
+        # A closed curve could lie wholly between two ends that are far apart.
+        if [len(roots) for roots in found] != [1, 1] or np.abs(found[0][0] - found[1][0])[:3].max() > 1:
+            middle = (low + high) / 2
+            yield from _seeds(system.fixed(system.values | {axis.name: scale.value(middle)}), middle)
+
+    paths = paths_from(free, seeds(), [(low, high)], (low, high))
+    warn_of_loose_ends(free, paths)
+    return free, paths
+
+
+def _seeds(system: System, p: float) -> list[Array]:
+    with suppress(CavitasError):
+        return [np.append(root.y, p) for root in rough_roots(system)]
+    return []
+
+
+def series(system: System, name: str, points: list[Values]) -> Iterator[list[Solution] | CavitasError]:
+    """The solutions at each point in turn, or why there are none."""
+    systems = [system.fixed(values) for values in points]
+    places = [values[name] for values in points]
+    found = None
+    with suppress(InputError):  # which the points that it concerns will raise again
+        if len(set(places)) > 2 and not all(convex(each) for each in systems):
+            found = curves(systems[0], Axis(name, min(places), max(places)))
+    recent: list[tuple[float, Solution]] = []
+    for each, place in zip(systems, places, strict=True):
+        try:
+            teacher_at(each.code, each.values).check()
+            solutions = _on_curves(each, *found) if found else _onward(each, place, recent)
+            recent = [*(pair for pair in recent[-3:] if pair[0] != place), (place, solutions[0])]
+            yield solutions
+        except CavitasError as error:
+            yield error
+
+
+def _on_curves(system: System, free: System, paths: list[Path]) -> list[Solution]:
+    with suppress(CavitasError):
+        return finished(system, roots_on(free, paths, system.values))
+    return solutions_at(system)
+
+
+def _onward(system: System, place: float, recent: list[tuple[float, Solution]]) -> list[Solution]:
+    """A convex loss's one solution, from a polynomial through the last few."""
+    if recent and convex(system):
+        places = np.array([*(p for p, _ in recent), place])
+        steps = np.diff(np.log(places) if places.min() > 0 else places)
+        nodes = -np.cumsum(steps[::-1])[::-1] / steps[-1] if steps[-1] else np.full(len(steps), math.nan)
+        if np.isfinite(nodes).all():
+            guess = np.linalg.solve(np.vander(nodes), np.array([s.point.y for _, s in recent]))[-1]
+            with suppress(CavitasError):
+                return [finish(system, guess, None)]
+    return solutions_at(system)

@@ -1,0 +1,202 @@
+"""From a rough root to a solution with its outputs and an estimate of their error."""
+
+import math
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from derive import symbols as sym
+from derive.cavity import meanfield as mf
+from derive.errors import NotConverged
+from derive.parameters import Values
+from numerics.cavity.mesh import State
+from numerics.cavity.outer import generalisation
+from numerics.cavity.roots import EPS, Array
+from numerics.cavity.system import CHECK, FINE, LEVELS, SOURCE, Point, System
+from numerics.lambdify import kernel
+from numerics.newton import bordered, correct, newton_step
+from numerics.records import Record, point_record
+
+TARGET = (1e-9, 1e-7)  # relative error, without gaps and with them
+SMALL_LOSS = 1e-8  # the error of a smaller loss is relative to this
+SMALL_OVERLAP = 1e-3  # and that of a smaller R/√q to this
+
+_q = sym.R**2 + mf.Q
+_outputs = kernel(
+    [sym.R, mf.Q, sym.alpha, sym.lam, mf.train_loss, mf.fluctuation],
+    [_q, mf.ENERGY.subs(sym.q, _q), mf.AT_AVERAGE],
+)
+_rms = kernel([mf.train_loss], [mf.rms_error(mf.train_loss)])
+
+
+@dataclass(frozen=True)
+class Solution:
+    values: Values
+    point: Point  # with perfect recovery, that of the last δ before the limit
+    state: State
+    train_loss: float
+    fluctuation: float
+    test_loss: float  # NaN if it is too large to compute
+    misclassified: float
+    error: float
+
+    @property
+    def energy(self) -> float:
+        return float(self._derived()[1])
+
+    @property
+    def gapped(self) -> bool:
+        return self.state.gamma > self.point.teacher.onset or self.point.teacher.onset == 0
+
+    def _derived(self) -> list[float]:
+        state, values = self.state, self.values
+        return _outputs(state.R, state.Q, values["alpha"], values["lam"], self.train_loss, self.fluctuation)
+
+    def record(self, state: str, **more: Any) -> Record:
+        model = self.point.teacher.code.model
+        q, energy, at = map(float, self._derived())
+        outputs = {"gamma": self.state.gamma, "R": self.state.R, "q": q, "energy": energy}
+        outputs |= {"train_loss": self.train_loss, "test_loss": self.test_loss}
+        if model.activation is not None:
+            outputs |= {"et": _rms(max(self.train_loss, 0.0))[0], "eg": _rms(max(self.test_loss, 0.0))[0]}
+        elif self.point.teacher.code.binary:
+            outputs["eg"] = self.misclassified
+        known = {key: float(value) if math.isfinite(value) else None for key, value in outputs.items()}
+        stability = {
+            "at": None if self.gapped else at,
+            "gapped": self.gapped,
+            "stable": not self.gapped and at < 1,
+        }
+        return point_record(
+            model.parameters, self.values, **known, **stability, state=state, error=self.error, **more
+        )
+
+
+def point_outputs(point: Point) -> tuple[float, float]:
+    """The energy and the AT average at an evaluation that has its extras."""
+    state, values, found = point.state, point.values, point.averages
+    return tuple(
+        _outputs(state.R, state.Q, values["alpha"], values["lam"], found.train_loss, found.fluctuation)[1:]
+    )
+
+
+def states(energies: list[float], barriers: list[bool]) -> list[str]:
+    lowest = min((e for e, barrier in zip(energies, barriers, strict=True) if not barrier), default=0.0)
+    return [
+        "barrier" if barrier else "ground" if e <= lowest + 1e-9 * abs(lowest) + 1e-15 else "metastable"
+        for e, barrier in zip(energies, barriers, strict=True)
+    ]
+
+
+def records(solutions: list[Solution]) -> list[Record]:
+    """Lowest energy first, and of two mirror images the one with R > 0."""
+    ordered = sorted(solutions, key=lambda s: (float(f"{s.energy:.8e}"), -s.state.R))
+    names = states([s.energy for s in ordered], [s.point.determinant < 0 for s in ordered])
+    return [solution.record(name) for solution, name in zip(ordered, names, strict=True)]
+
+
+def finish(system: System, y: Array, near: Point | None = None, normal: Array | None = None) -> Solution:
+    """With a free parameter the solution is sought at right angles to `normal`, which works at a fold."""
+    exact = replace(system, source=0.0)
+    if 2 * y[2] > math.log(1e5 * SOURCE * math.sinh(y[1]) ** 2 + 1e-300):
+        return _checked(exact, y, near, normal)
+    root = correct(replace(system, rank=FINE), y, 1e-6, normal, near)
+    # Q is nearly linear in δ, so this is the share of it that remains at δ = 0.
+    remaining = 1 - 2 * _by_source(root.point, SOURCE, normal)[2]
+    if remaining > 1e-9:
+        try:
+            return _checked(exact, root.y + np.eye(len(y))[2] * math.log(remaining) / 2, None, normal)
+        except NotConverged:
+            if remaining > 1e-2:
+                raise
+    return _recovery(system.fixed(system.values_at(root.y)), root.y[:3])
+
+
+def _checked(system: System, y: Array, near: Point | None, normal: Array | None) -> Solution:
+    """Solve with one rule and test with the next, until the two agree."""
+    rounding = 30 * EPS * abs(math.sinh(y[1])) / math.exp(y[2])  # of ln Q, when R is within √Q of the teacher
+    root = correct(replace(system, rank=FINE), y, max(2e-6, rounding), normal, near)
+    y, near, error = root.y, root.point, math.inf
+    for rank in range(CHECK, len(LEVELS)):
+        finer = replace(system, rank=rank, extras=True)
+        point = finer(y, near if rank == CHECK else None)
+        step = newton_step(point, normal)
+        error = _error(point, step, normal)
+        if error <= TARGET[point.gapped]:
+            return _complete(point, error)
+        y = y + step
+        if np.abs(step).max() > max(1e-6, rounding):
+            y = correct(replace(finer, extras=False), y, max(1e-7, rounding), normal, point).y
+    raise NotConverged(f"the solution near γ = {math.exp(y[0]):.4g} is good only to a relative {error:.0e}")
+
+
+def _error(point: Point, step: Array, normal: Array | None) -> float:
+    state, found = point.state, point.averages
+    doubt = (found.error + 8 * EPS) * found.scale
+    inverse = np.linalg.inv(bordered(point, normal))[:, :3]
+    # The drive holds the susceptibility, so an error of that one moves both.
+    moves = point.by_averages @ [[1, 0, 0], [found.carry, 1, 0], [0, 0, 1]]
+    spread = 10 * np.abs(step) + np.abs(inverse @ moves) @ doubt[:3] + 4 * EPS * np.abs(inverse).sum(axis=1)
+    q = state.R**2 + state.Q
+    of_R = spread[1] * math.cosh(point.y[1])
+    errors = [spread[0], of_R / max(abs(state.R), SMALL_OVERLAP * math.sqrt(q)), *spread[3:]]
+    errors.append(2 * (abs(state.R) * of_R + state.Q * spread[2]) / q)
+    moved = spread[0] + 2 * spread[2] + of_R / math.sqrt(q)  # what a loss, at worst ∝ Q/γ, inherits
+    errors.append((moved * found.scale[3] + doubt[3]) / _size(found.train_loss, found.scale[3]))
+    errors.append(doubt[4] / max(found.fluctuation, SMALL_LOSS))
+    return float(np.max(errors))
+
+
+def _size(value: float, scale: float) -> float:
+    return max(abs(value), 1e-2 * scale, SMALL_LOSS)
+
+
+def _complete(point: Point, error: float) -> Solution:
+    """Add the errors on unseen examples. A loss that grows fast may need a wide window, or overflow."""
+    test_loss = math.nan
+    for level, _ in LEVELS[CHECK:]:
+        found, doubt, scale = generalisation(point.teacher, point.state, level)
+        own = max(doubt[0] / _size(found[0], scale[0]), doubt[1] / _size(found[1], 0))
+        if own <= TARGET[0] / 10:
+            test_loss, error = float(found[0]), max(error, 2 * float(own))
+            break
+    averages = point.averages
+    outputs = averages.train_loss, averages.fluctuation, test_loss, float(found[1])
+    return Solution(point.values, point, point.state, *outputs, max(error, 1e-14))
+
+
+def _recovery(system: System, y: Array) -> Solution:
+    """Perfect recovery, Q = 0, as the limit δ → 0. Every quantity is a power series in √δ."""
+    roots = np.sqrt(SOURCE) * np.array([64.0, 32, 16, 8, 4])
+    rows: list[list[float]] = []
+    points = []
+    point, before = replace(system, rank=CHECK)(y), SOURCE
+    for source in roots[::-1] ** 2:
+        forced = replace(system, rank=CHECK, source=source, extras=True)
+        guess = point.y + _by_source(point, before) * math.log(source / before)
+        point, before = forced(correct(forced, guess, 1e-7).y), source
+        state, found = point.state, point.averages
+        unseen = generalisation(point.teacher, state, LEVELS[CHECK][0])[0]
+        rows.insert(
+            0, [state.gamma, state.R, math.sqrt(state.Q), found.train_loss, found.fluctuation, *unseen]
+        )
+        points.append(point)
+    table = np.array(rows)
+    limit, rougher = (np.polyfit(roots[i:] / roots[0], table[i:], len(roots) - 1 - i)[-1] for i in (0, 1))
+    vanishing = np.abs(limit) < 1e-3 * np.abs(table[-1])
+    error = (
+        10 * float((np.abs(limit - rougher) / np.maximum(np.abs(limit), SMALL_LOSS))[~vanishing].max())
+        + 2e-10
+    )
+    if not (vanishing[2] and error <= TARGET[points[0].gapped]):
+        raise NotConverged("q − R² is too small to resolve, and does not tend to 0")
+    gamma, R, _, *outputs = np.where(vanishing, 0.0, limit).tolist()
+    return Solution(system.values, points[0], State(gamma, R, 0.0), *outputs, error)  # type: ignore[call-arg, misc]
+
+
+def _by_source(point: Point, source: float, normal: Array | None = None) -> Array:
+    """dy/d ln δ at a root."""
+    forced = np.zeros(len(point.y))
+    forced[2] = source * point.state.R**2 / point.state.Q
+    return np.linalg.solve(bordered(point, normal), forced)

@@ -1,0 +1,172 @@
+"""The mean-field equations as a function of y = (ln γ, asinh R, ln √Q, any free parameters)."""
+
+import math
+from dataclasses import dataclass, replace
+from functools import lru_cache
+
+import numpy as np
+
+from derive import symbols as sym
+from derive.cavity import moments
+from derive.errors import NotConverged
+from derive.parameters import Values
+from numerics.branches import Axis
+from numerics.cavity.compiled import Compiled
+from numerics.cavity.mesh import Mesh, State
+from numerics.cavity.outer import Averages, averages
+from numerics.cavity.panels import Level
+from numerics.cavity.roots import Array
+from numerics.cavity.teacher import Teacher
+from numerics.lambdify import kernel
+
+# By rank, without gaps and with them. Each from CHECK on tests the one before it with other nodes.
+SEARCH, FINE, CHECK = range(3)
+LEVELS = (
+    (Level(10, 5.5, 2, 1e-4), Level(10, 5.5, 2, 1e-4)),
+    (Level(18, 7.6, 2, 3e-11), Level(14, 7.0, 2, 1e-8)),
+    (Level(22, 8.5, 2, 1e-11), Level(17, 8.0, 2, 2e-9)),
+    (Level(19, 10, 4, 1e-13), Level(16, 10, 4, 1e-11)),
+    (Level(22, 14, 6, 1e-14), Level(19, 14, 6, 1e-12)),
+    (Level(24, 22, 10, 1e-14), Level(21, 22, 10, 1e-13)),
+    (Level(26, 36, 16, 1e-14), Level(23, 36, 16, 1e-13)),
+)
+SOURCE = 1e-12  # δ of `moments.residual`
+LEAST_GAMMA, MOST_GAMMA, MOST_LENGTH = 1e-12, 1e10, 1e8
+
+_residual = kernel(
+    [*moments.STATE, sym.alpha, sym.lam, *moments.AVERAGES, moments.source],
+    [*moments.residual()[1], *moments.residual_gradient()],
+)
+
+
+@dataclass(frozen=True)
+class Scale:
+    """The coordinate in which a parameter is followed, such that a step of 1 is a large one."""
+
+    name: str
+    kind: str = "log"  # or "linear", or "asinh", which is logarithmic down to `unit` and reaches 0
+    unit: float = 1.0
+
+    def coordinate(self, value: float) -> float:
+        ratio = value / self.unit
+        return math.log(ratio) if self.kind == "log" else math.asinh(ratio) if self.kind == "asinh" else ratio
+
+    def value(self, p: float) -> float:
+        return self.unit * (
+            math.exp(p) if self.kind == "log" else math.sinh(p) if self.kind == "asinh" else p
+        )
+
+    def rate(self, p: float) -> float:
+        return self.unit * (
+            math.exp(p) if self.kind == "log" else math.cosh(p) if self.kind == "asinh" else 1
+        )
+
+
+def scale_of(axis: Axis) -> Scale:
+    if axis.low > 0 and (axis.log or axis.name in ("alpha", "lam") or axis.high > 30 * axis.low):
+        return Scale(axis.name)
+    if axis.name == "lam":
+        return Scale("lam", "asinh", 1e-5 * min(axis.high, 1))
+    return Scale(axis.name, "linear", min((axis.high - axis.low) / 2, max(abs(axis.low), abs(axis.high)) / 4))
+
+
+@dataclass(frozen=True)
+class Point:
+    """The equations evaluated at y, which need not solve them."""
+
+    y: Array
+    residual: Array
+    jacobian: Array
+    by_averages: Array  # ∂residual/∂averages
+    values: Values
+    teacher: Teacher
+    state: State
+    averages: Averages
+
+    @property
+    def gapped(self) -> bool:
+        return self.state.gamma > self.teacher.onset
+
+    @property
+    def determinant(self) -> float:
+        """Negative on a barrier, and 0 at a fold."""
+        return float(np.linalg.det(self.jacobian[:, :3]))
+
+
+def coordinates(state: State) -> Array:
+    return np.array([math.log(state.gamma), math.asinh(state.R), math.log(state.Q) / 2])
+
+
+@lru_cache(maxsize=64)
+def _teacher(code: Compiled, own: tuple[float, ...]) -> Teacher:
+    return Teacher(code, own)
+
+
+def teacher_at(code: Compiled, values: Values) -> Teacher:
+    return _teacher(code, tuple(np.float64(values[name]) for name in code.names))
+
+
+class OutOfRange(NotConverged):
+    """γ or the student's length has left the range that is searched."""
+
+
+@dataclass(frozen=True)
+class System:
+    code: Compiled
+    values: Values
+    free: tuple[Scale, ...] = ()
+    rank: int = SEARCH
+    source: float = SOURCE
+    extras: bool = False
+
+    def values_at(self, y: Array) -> Values:
+        return self.values | {
+            scale.name: scale.value(p) for scale, p in zip(self.free, y[3:].tolist(), strict=True)
+        }
+
+    def fixed(self, values: Values) -> "System":
+        return replace(self, values=values, free=())
+
+    def __call__(self, y: Array, near: Point | None = None) -> Point:
+        """`near` lends its mesh, and while it is very near, the columns that take a finite difference."""
+        distance = np.inf if near is None else float(np.abs(y[:3] - near.y[:3]).max())
+        point, by_name = self._evaluate(y, near.averages.mesh if near and distance < 0.5 else None)
+        if not self.free:
+            return point
+        columns = []
+        for i, scale in enumerate(self.free, 3):
+            if scale.name in by_name:
+                columns.append(by_name[scale.name] * scale.rate(y[i]))
+            elif near and len(near.y) == len(y) and np.abs(y - near.y).max() < 0.02:
+                columns.append(near.jacobian[:, i])
+            else:
+                step = (1e-3 if self.rank == SEARCH else 1e-5) * np.eye(len(y))[i]
+                moved = replace(self, extras=False)._evaluate(y + step, point.averages.mesh)[0]
+                columns.append((moved.residual - point.residual) / step[i])
+        return replace(point, jacobian=np.column_stack([point.jacobian, *columns]))
+
+    def _evaluate(self, y: Array, mesh: Mesh | None) -> tuple[Point, dict[str, Array]]:
+        if not np.abs(y).max() < 600:
+            raise OutOfRange("the solution leaves the range that is searched")
+        values = self.values_at(y)
+        state = State(math.exp(y[0]), math.sinh(y[1]), math.exp(2 * min(y[2], 300)))
+        most = max(MOST_GAMMA, 100 / values["lam"] if self.values["lam"] > 0 < values["lam"] else 0)
+        if not LEAST_GAMMA < state.gamma < most:
+            raise OutOfRange("γ diverges" if state.gamma > 1 else "γ falls to 0")
+        if max(abs(state.R), math.sqrt(state.Q)) > MOST_LENGTH:
+            raise OutOfRange("the student's length diverges")
+        if state.Q < 1e-23 * state.R**2 + 1e-200:
+            raise NotConverged("q − R² is too small to resolve")
+        teacher = teacher_at(self.code, values)
+        found = averages(teacher, state, LEVELS[self.rank][state.gamma > teacher.onset], mesh, self.extras)
+        given = np.array(
+            [state.gamma, state.R, state.Q, values["alpha"], values["lam"], *found.values, self.source]
+        )
+        results = np.array(_residual(*given))
+        if not np.isfinite(results).all():
+            raise NotConverged("the equations are undefined at this γ, R and q")
+        gradient = results[3:].reshape(3, 8)
+        by_state = gradient[:, :3] + gradient[:, 5:] @ found.gradient
+        jacobian = by_state * [state.gamma, math.cosh(y[1]), 2 * state.Q]
+        point = Point(y, results[:3], jacobian, gradient[:, 5:], values, teacher, state, found)
+        return point, {"alpha": gradient[:, 3], "lam": gradient[:, 4]}

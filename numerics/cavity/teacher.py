@@ -1,0 +1,130 @@
+"""A model at given values of T and its own parameters: its labels, their breaks, and when gaps set in."""
+
+from dataclasses import dataclass
+from functools import cached_property, lru_cache
+
+import numpy as np
+
+from derive.errors import InputError
+from numerics.cavity.compiled import Compiled, Losses, around, field, filled
+from numerics.cavity.gaps import tabulate
+from numerics.cavity.roots import Array, Index
+
+_STEPS = np.array([0.0, 0.4, 0.8, 1.3, 2, 3, 4.5, 7, 11, 20, 45, 1e3, 1e6])
+_SURVEYED = np.concatenate([-_STEPS[:0:-1], _STEPS])
+
+
+@dataclass(frozen=True)
+class Teacher:
+    code: Compiled
+    own: tuple[float, ...]  # the values of `code.names`
+
+    @cached_property
+    def noise(self) -> Array:
+        """Of each part."""
+        return np.array([float(part.noise(*self.own)[0]) for part in self.code.parts])
+
+    @cached_property
+    def features(self) -> list[tuple[Array, Array, Array]]:
+        """Each part's breaks in s, and the centres and widths of its smooth features."""
+        located = (part.features.locate(1, *self.own) for part in self.code.parts)
+        return [(kinks[np.isfinite(kinks)], centres, widths) for kinks, centres, widths in located]
+
+    def labelled(self, part: Index, s: Array) -> tuple[Array, Losses]:
+        """The weight of each part at s, and the losses of its examples there."""
+        if len(self.code.parts) == 1:
+            weight, label = filled(self.code.parts[0].labelling(s, *self.own), s.shape)
+        else:
+            weight, label = np.empty((2, len(s)))
+            for i, compiled_part in enumerate(self.code.parts):
+                mine = part == i
+                weight[mine], label[mine] = compiled_part.labelling(s[mine], *self.own)
+        return weight, Losses(self.code, self.own, label, s)
+
+    def surveyed(self) -> Array:
+        """Values of s that show everything the labels do."""
+        points = [_SURVEYED + 0.0123]
+        for kinks, centres, widths in self.features:
+            points += [around(centres, widths, _SURVEYED + 0.0123).ravel(), kinks - 1e-9, kinks + 1e-9]
+        return np.unique(np.concatenate(points))
+
+    @property
+    def onset(self) -> float:
+        """The infimum of γ at which some label has a gap. Infinite for a convex loss."""
+        return _onset(self._shape)
+
+    def check(self) -> None:
+        """Refuse values at which the teacher is no distribution, or the loss is undefined."""
+        if not np.isfinite(self.noise).all():
+            raise InputError("the teacher's noise is not a finite number at these parameters")
+        _check(self._shape)
+
+    @cached_property
+    def _shape(self) -> "Teacher":
+        """The same but for values that only set the noise, so that a sweep in T surveys once."""
+        kept = zip(self.own, self.code.shaping, strict=True)
+        return Teacher(self.code, tuple(value if shaping else 0.0 for value, shaping in kept))
+
+
+@lru_cache(maxsize=256)
+def _check(teacher: Teacher) -> None:
+    s = teacher.surveyed()
+    s = s[np.abs(s) < 12]
+    total = np.zeros(len(s))
+    for i in range(len(teacher.code.parts)):
+        weight, losses = teacher.labelled(np.full(len(s), i), s)
+        total += weight
+        if len(bad := np.nonzero(~((weight >= -1e-12) & (weight <= 1 + 1e-12)))[0]):
+            raise InputError(f"a teacher's weight must lie in [0, 1], but one is {weight[bad[0]]:.6g}")
+        if len(bad := np.nonzero((weight > 0) & np.isnan(losses.label))[0]):
+            raise InputError(f"the label is undefined at s = {s[bad[-1]]:.3g}, and s takes every real value")
+        losses = losses.take(np.nonzero((weight > 0) & (np.abs(s) < 5))[0])
+        x = np.repeat(np.array([-7.1, -2.3, -0.53, 0.11, 0.47, 1.9, 6.7])[:, None], len(losses.s), axis=1)
+        value = losses.value(x)
+        if np.isnan(value).any() or (value.size and np.isinf(value).all()):
+            knot, example = np.argwhere(~np.isfinite(value))[0]
+            place = f"x = {x[knot, example]:.3g}, label = {losses.label[example]:.3g}"
+            raise InputError(f"the loss is undefined at {place}; it must be a real number for every x")
+    if np.abs(total - 1).max() > 1e-10:
+        worst = total[np.argmax(np.abs(total - 1))]
+        raise InputError(f"the teacher's weights must sum to 1, but they sum to {worst:.12g}")
+
+
+@lru_cache(maxsize=256)
+def _onset(teacher: Teacher) -> float:
+    least = min(_least_curvature(teacher, part) for part in range(len(teacher.code.parts)))
+    if least > -1e-12:  # so γ would be beyond the range that is searched
+        return np.inf
+    # t′ is linear in γ, and the gap opens where it reaches 0.
+    at_zero, rate = field(1.0, 0.0, 1.0), field(0.0, least, 1.0)
+    return float(-at_zero / rate) if least > -1e10 else 0.0
+
+
+def _least_curvature(teacher: Teacher, part: int) -> float:
+    """The infimum of ℓ″ over x and s, by zooming in on the least of a row of samples in s."""
+    s, least = teacher.surveyed(), np.inf
+    for _ in range(8):
+        curvature = _dips(teacher, part, s)
+        best = int(np.argmin(curvature))
+        least = min(least, curvature[best])
+        around_best = np.clip([best - 1, best + 1], 0, len(s) - 1)
+        if not -np.inf < least < -1e-12 or curvature[around_best].max() - curvature[best] < 1e-11 * -least:
+            break
+        s = np.concatenate(
+            [np.linspace(s[around_best[0]], s[best], 6)[:-1], np.linspace(s[best], s[around_best[1]], 6)]
+        )
+    return float(least)
+
+
+def _dips(teacher: Teacher, part: int, s: Array) -> Array:
+    """The least ℓ″ at each s: −∞ with a concave kink or a jump, +∞ where the part has no examples."""
+    weight, losses = teacher.labelled(np.full(len(s), part), s)
+    present = np.nonzero((weight > 0) & (np.abs(losses.label) < 1e13))[0]
+    least = np.full(len(s), np.inf)
+    if len(present):
+        table = tabulate(losses.take(present), None, passes=8)
+        # Far out, ℓ″ is a difference of large terms.
+        significant = np.abs(table.curvature) > 1e-13 * np.abs(table.slope) / (1 + np.abs(table.x))
+        curvature = np.where(significant, table.curvature, 0.0).min(axis=0)
+        least[present] = np.where((table.kink < 0).any(axis=0), -np.inf, curvature)
+    return least
