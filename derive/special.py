@@ -3,6 +3,7 @@
 from typing import Any
 
 import sympy as sp
+from sympy.codegen.cfunctions import expm1
 
 
 def phi(z: sp.Expr) -> sp.Expr:
@@ -30,7 +31,7 @@ class Special(sp.Function):
     def _eval_evalf(self, prec: int) -> sp.Expr | None:
         if not self.args[0].is_number:
             return None
-        return self.elementary(self.args[0]).evalf(int(prec * 0.302) + 3, maxn=5000)
+        return self.elementary(*self.args).evalf(int(prec * 0.302) + 3, maxn=5000)
 
     def _eval_is_real(self) -> bool | None:
         return self.args[0].is_real or None
@@ -97,7 +98,34 @@ class hazard(Positive):
         return phi(z) / H.elementary(z)
 
     def fdiff(self, argindex: int = 1) -> sp.Expr:
-        return self * (self - self.args[0])
+        return dhazard(self.args[0], 1)
+
+
+def hazard_polynomial(order: int, z: sp.Symbol, h: sp.Symbol) -> sp.Expr:
+    """That derivative of the hazard, in z and the hazard h itself."""
+    polynomial = h
+    for _ in range(order):
+        polynomial = sp.expand(polynomial.diff(z) + polynomial.diff(h) * h * (h - z))
+    return polynomial
+
+
+class dhazard(Special):
+    """dhazard(z, n) is the n-th derivative of the hazard, for n ≥ 1."""
+
+    nargs = 2
+    tex = r"\operatorname{dhazard}"
+
+    @classmethod
+    def eval(cls, *args: sp.Expr) -> sp.Expr | None:
+        return cls.elementary(*args) if args[0].is_zero else None
+
+    @classmethod
+    def elementary(cls, z: sp.Expr, order: int = 1) -> sp.Expr:
+        y, h = sp.symbols("y h", real=True)
+        return hazard_polynomial(order, y, h).xreplace({y: z, h: hazard.elementary(z)})
+
+    def fdiff(self, argindex: int = 1) -> sp.Expr:
+        return dhazard(self.args[0], self.args[1] + 1)
 
 
 class logH(Special):
@@ -113,6 +141,90 @@ class logH(Special):
         return -hazard(self.args[0])
 
 
+class logmills(Special):
+    """log(H(z)/φ(z)), the logarithm of Mills' ratio."""
+
+    tex = r"\operatorname{logmills}"
+
+    @classmethod
+    def elementary(cls, z: sp.Expr) -> sp.Expr:
+        return logH.elementary(z) + z**2 / 2 + sp.log(2 * sp.pi) / 2
+
+    def fdiff(self, argindex: int = 1) -> sp.Expr:
+        return self.args[0] - hazard(self.args[0])
+
+
+class logcosh(Special):
+    """log cosh(z)."""
+
+    tex = r"\ln\cosh"
+
+    @classmethod
+    def elementary(cls, z: sp.Expr) -> sp.Expr:
+        return sp.log(sp.cosh(z))
+
+    def fdiff(self, argindex: int = 1) -> sp.Expr:
+        return sp.tanh(self.args[0])
+
+
+class log1mexp(Special):
+    """log(1 − exp(z)), for z < 0."""
+
+    tex = r"\operatorname{log1mexp}"
+
+    @classmethod
+    def elementary(cls, z: sp.Expr) -> sp.Expr:
+        return sp.log(1 - sp.exp(z))
+
+    def fdiff(self, argindex: int = 1) -> sp.Expr:
+        return -1 / expm1(-self.args[0])
+
+
+class Weighted(sp.Function):
+    """A function of weights c and exponents z, in which c = 0 silences an exp(z) that has overflowed."""
+
+    is_real = True
+
+    @classmethod
+    def elementary(cls, *args: sp.Expr) -> sp.Expr:
+        raise NotImplementedError
+
+    def _eval_evalf(self, prec: int) -> sp.Expr | None:
+        return self.elementary(*self.args)._eval_evalf(prec) if self.is_number else None
+
+
+class times_exp(Weighted):
+    """c exp(z)."""
+
+    @classmethod
+    def eval(cls, c: sp.Expr, z: sp.Expr) -> sp.Expr | None:
+        return c * sp.exp(z) if c.is_number or z.is_number else None
+
+    @classmethod
+    def elementary(cls, *args: sp.Expr) -> sp.Expr:
+        return args[0] * sp.exp(args[1])
+
+    def _eval_derivative(self, variable: sp.Symbol) -> sp.Expr:
+        c, z = self.args
+        return times_exp(c.diff(variable) + c * z.diff(variable), z)
+
+
+class logsum(Weighted):
+    """log(c₁ exp(z₁) + c₂ exp(z₂) + …), with arguments c₁, z₁, c₂, z₂, …"""
+
+    @classmethod
+    def elementary(cls, *args: sp.Expr) -> sp.Expr:
+        return sp.log(sp.Add(*map(times_exp.elementary, args[::2], args[1::2])))
+
+    def _eval_derivative(self, variable: sp.Symbol) -> sp.Expr:
+        terms = list(zip(self.args[::2], self.args[1::2], strict=True))
+        if len(terms) == 2 and all(c.is_number and c.is_positive for c, _ in terms):
+            (a, y), (b, z) = terms
+            odds = y - z + sp.log(a / b)
+            return y.diff(variable) * sigmoid(odds) + z.diff(variable) * sigmoid(-odds)
+        return sp.Add(*(times_exp(c.diff(variable) + c * z.diff(variable), z - self) for c, z in terms))
+
+
 def elementary(expr: sp.Expr) -> sp.Expr:
     """Spell every special function out in exp, log and erfc, which SymPy can simplify and expand."""
-    return expr.replace(lambda e: isinstance(e, Special), lambda e: e.elementary(e.args[0]))
+    return expr.replace(lambda e: isinstance(e, Special | Weighted), lambda e: e.elementary(*e.args))
