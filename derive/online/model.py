@@ -11,7 +11,7 @@ from derive.errors import InputError, suggestion
 from derive.fields import expression, own_parameters
 from derive.parameters import Parameter, Parameters
 
-MACHINES = ("parity", "committee", "perceptron")
+MOST_BRANCHES = {"parity": 10_000, "committee": 101, "perceptron": 1}
 STANDARD = (
     Parameter("K", sp.S.One, low=1, integer=True, meaning="branches"),
     Parameter("flip", sp.S.Zero, low=0, high=0.5, aliases=("lambda", "lam"), meaning="a rate"),
@@ -20,9 +20,26 @@ STANDARD = (
     Parameter("omega_est", "omega", low=0, high=1, above_low=True, aliases=("Omega",), meaning="an overlap"),
     Parameter("J0", sp.S.One, low=0, above_low=True, meaning="initial length"),
     Parameter("alpha", low=0, optional=True, meaning="examples per weight"),
-    Parameter("rho0", low=0, high=1, above_low=True, optional=True, meaning="an overlap"),
+    Parameter("rho0", low=0, high=1, above_low=True, optional=True, aliases=("ρ0",), meaning="an overlap"),
 )
 VARIABLES = (sym.x, sym.label, sym.rho, sym.J)
+
+
+@dataclass(frozen=True)
+class Branches(Parameter):
+    """K, whose allowed values depend on the machine."""
+
+    machine: str = "parity"
+
+    def check(self, value: Any) -> float:
+        count = super().check(value)
+        if self.machine == "perceptron" and count != 1:
+            raise InputError(f"K must be 1 for a perceptron, not {value}; parity and committee have branches")
+        if self.machine == "committee" and count % 2 == 0:
+            raise InputError(f"K must be odd for a committee, not {value}: an even vote can be tied")
+        if count > MOST_BRANCHES[self.machine]:
+            raise InputError(f"K must be at most {MOST_BRANCHES[self.machine]} for this machine, not {value}")
+        return count
 
 
 @dataclass(frozen=True, init=False)
@@ -42,9 +59,13 @@ class OnlineModel:
         parameters: Mapping[Any, Any] | None = None,
         name: str = "model",
     ) -> None:
-        if machine not in MACHINES:
-            raise InputError(f"unknown machine {machine!r}; {suggestion(str(machine), MACHINES)}")
+        if not isinstance(machine, str) or machine not in MOST_BRANCHES:
+            raise InputError(f"unknown machine {machine!r}; {suggestion(str(machine), MOST_BRANCHES)}")
+        optimal = isinstance(modulation, str) and modulation.strip().lower() == "optimal"
+        if not optimal and machine != "perceptron":
+            raise InputError(f'a modulation of your own needs machine = "perceptron", not "{machine}"')
         own = own_parameters(parameters, [modulation], [p.name for p in (*STANDARD, *VARIABLES)])
-        rule = None if modulation == "optimal" else expression(modulation, "modulation", VARIABLES, own)
-        fields = (str(name), machine, rule, Parameters(STANDARD, own))
+        rule = None if optimal else expression(modulation, "modulation", VARIABLES, own)
+        standard = (Branches(**vars(STANDARD[0]), machine=machine), *STANDARD[1:])
+        fields = (str(name), machine, rule, Parameters(standard, own))
         self.__dict__.update(zip(self.__dataclass_fields__, fields, strict=True))
