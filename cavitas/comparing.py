@@ -30,11 +30,14 @@ def compared(
 ) -> Record:
     """One point. `solved` is its solutions, or the reason that the theory has none."""
     failed, theory = reasons(trials), Solutions(() if isinstance(solved, str) else solved)
+    simulation = estimates(trials)
+    closest = nearest(simulation, theory)
     notes = [
         f"{count} of {len(trials)} networks failed and are left out: {why}." for why, count in failed.items()
     ]
-    notes += [f"No theory here: {solved.rstrip('.')}."] if isinstance(solved, str) else _cautions(theory)
-    simulation = estimates(trials)
+    notes += (
+        [f"No theory here: {solved.rstrip('.')}."] if isinstance(solved, str) else _cautions(theory, closest)
+    )
     fields: dict[str, Any] = {"direction": direction} if direction else {}
     fields |= {"simulation": simulation, "theory": theory, "failures": failed.total()}
     if isinstance(run, Experiment):
@@ -43,16 +46,15 @@ def compared(
                 f"With a whole number of examples, the networks had alpha = {run.count(values) / run.N:g}."
             )
         if run.window:
-            solution = nearest(simulation, theory)
-            fields["histogram"] = histogram_beside_theory(run.model, trials, run.window, bins, solution)
+            fields["histogram"] = histogram_beside_theory(run.model, trials, run.window, bins, closest)
             if simulation and not fields["histogram"]:
                 notes.append("No example had its s in the histogram's window.")
     return point_record(model.parameters, values, **fields, notes=tuple(notes))
 
 
-def _cautions(theory: Sequence[Record]) -> Iterator[str]:
+def _cautions(theory: Sequence[Record], closest: Record | None) -> Iterator[str]:
     for solution in theory:
-        if solution.get("stable") is False and solution["state"] != "barrier":
+        if solution.get("stable") is False and (solution is closest or solution["state"] == "ground"):
             which = "The theory" if len(theory) == 1 else f"The theory's {solution['state']} state"
             why = "the activations have a gap" if solution["gapped"] else "its AT average is above 1"
             yield f"{which} is AT-unstable ({why}): the energy has many minima, and networks need not agree."
@@ -111,7 +113,9 @@ class Simulation(Record):
         table = _along_grid(self.points, self._grid) if self._grid.axes else _at_point(self.points[0])
         parts = [f"{head}\n{aligned(table)}"]
         parts += [
-            f"{_place(p, self._grid)}\n{p.histogram}".strip() for p in self.points if p.get("histogram")
+            f"{_place(p, self._grid)}\n{_bins(p.histogram)}".strip()
+            for p in self.points
+            if p.get("histogram")
         ]
         return "\n\n".join(filter(None, [*parts, "\n".join(_gathered_notes(self.points, self._grid))]))
 
@@ -120,14 +124,15 @@ class Simulation(Record):
         return html_table(self.rows()) + (html_table(notes) if notes else "")
 
 
-def _measured(found: Record | None) -> str:
+def with_error(found: Record | None) -> str:
     """To the second digit of its error."""
     if found is None or not found.stderr:
         return "–" if found is None else f"{found.mean:.6g}"
-    digits = (
-        math.floor(math.log10(abs(found.mean) or found.stderr)) - math.floor(math.log10(found.stderr)) + 2
-    )
-    return f"{found.mean:#.{min(max(digits, 2), 9)}g} ± {found.stderr:#.2g}".replace(". ", " ").rstrip(".")
+    decimals = 1 - int(f"{found.stderr:.1e}".partition("e")[2])
+    if 0 <= decimals <= 7:
+        return f"{found.mean:.{decimals}f} ± {found.stderr:.{decimals}f}"
+    digits = decimals + int(f"{found.mean:e}".partition("e")[2]) + 1
+    return f"{found.mean:.{min(max(digits, 1), 9)}g} ± {found.stderr:.1e}"
 
 
 def _predicted(solution: Mapping[str, Any] | None, key: str) -> str:
@@ -149,7 +154,7 @@ def _at_point(point: Record) -> list[list[str]]:
     rows = [["", "simulation", *names, "deviation" + (" from nearest" if len(names) > 1 else "")]]
     for key, found in point.simulation.items():
         predictions = [_predicted(solution, key) for solution in point.theory or [None]]
-        rows.append([key, _measured(found), *predictions, _deviation(found, closest, key)])
+        rows.append([key, with_error(found), *predictions, _deviation(found, closest, key)])
     return [*rows, ["failures", str(point.failures), *[""] * (len(names) + 1)]]
 
 
@@ -161,10 +166,15 @@ def _along_grid(points: Sequence[Record], grid: Grid) -> list[list[str]]:
     rows = [[*grid.axes, *ways, *(word for key in keys for word in (key, "theory")), "failures"]]
     for point in points:
         closest = nearest(point.simulation, point.theory)
-        pairs = [(_measured(point.simulation.get(key)), _predicted(closest, key)) for key in keys]
+        pairs = [(with_error(point.simulation.get(key)), _predicted(closest, key)) for key in keys]
         place = [cell(parameter_of(point, name)) for name in grid.axes] + [point[way] for way in ways]
         rows.append([*place, *(text for pair in pairs for text in pair), str(point.failures)])
     return rows
+
+
+def _bins(histogram: Sequence[Record]) -> str:
+    rows = [["–" if value is None else f"{value:.4g}" for value in row.values()] for row in histogram]
+    return aligned([list(histogram[0]), *rows])
 
 
 def _place(point: Record, grid: Grid) -> str:

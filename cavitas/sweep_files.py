@@ -1,5 +1,6 @@
 """The CSV file of a sweep and its metadata, written so that a run can stop at any moment and go on."""
 
+import codecs
 import csv
 import json
 import os
@@ -78,6 +79,7 @@ class SweepFile:
         for key, other in (("model", "another"), ("grid", "another"), ("parameters", "other")):
             if stored.get(key) != self.metadata[key]:
                 raise self._refusal(f"holds a sweep with {other} {key}")
+        self.metadata["rows"] = stored.get("rows")
         return self._finished_points(stored.get("rows"))
 
     def kept(self) -> Iterator[Record]:
@@ -98,8 +100,11 @@ class SweepFile:
         self.rows, self.end = self.rows + len(rows), self.end + len(text)
 
     def finish(self) -> None:
-        self.metadata["rows"] = self.rows
-        self._save_metadata()
+        if self.metadata["rows"] is None:
+            self.metadata["rows"] = self.rows
+            self._save_metadata()
+        elif self.metadata["rows"] != self.rows:
+            raise self._refusal(f"has been changed: it had {self.metadata['rows']} rows, and now {self.rows}")
 
     def _hold(self) -> None:
         """Open it for appending, and keep a second run out. The system lets go if this one is killed."""
@@ -119,6 +124,10 @@ class SweepFile:
         """The last point may lack some of its solutions, so it counts only if the sweep had finished."""
         expected = groupby(self.grid.points(), lambda values: csv_line(self._cells(values).values()))
         names = list(self._cells(next(self.grid.points())))
+        with self.path.open("rb") as file:
+            header = csv_line(names).rstrip()
+            if not header.startswith(file.read(len(header) + 3).removeprefix(codecs.BOM_UTF8)[: len(header)]):
+                raise self._refusal("has been changed: its header is not this sweep's")
         done = points = rows = end = 0
         for place, group in groupby(self._read(), lambda item: csv_line(map(item[0].get, names))):
             wanted, repeats = next(expected, (None, ()))

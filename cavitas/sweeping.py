@@ -23,6 +23,7 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 RUN = 34  # points that share one warm start: enough to repay its search, few enough to lose little
+BLOCK = 3 * RUN  # points that may have to wait for each other, since rows are written in grid order
 
 
 class Sweep(Table):
@@ -140,9 +141,9 @@ class _Plan:
 
     @staticmethod
     def of(grid: Grid) -> "_Plan":
-        """The last axis that is long enough to be worth it, which keeps blocks small."""
-        worth = [min(len(values), 8) for values in grid.axes.values()]
-        return _Plan(grid, max(reversed(range(len(worth))), key=worth.__getitem__, default=0))
+        """The axis that allows the longest runs, and of equals the last."""
+        plans = [_Plan(grid, warm) for warm in range(len(grid.axes) or 1)]
+        return max(reversed(plans), key=lambda plan: plan.length)
 
     @property
     def _axes(self) -> list[tuple[float, ...]]:
@@ -153,10 +154,15 @@ class _Plan:
         """Runs in a block."""
         return math.prod(map(len, self._axes[self.warm + 1 :]))
 
+    @property
+    def length(self) -> int:
+        """Points in a run, at most."""
+        return min(len(self._axes[self.warm]), RUN, BLOCK // self.width)
+
     def blocks(self, first_point: int = 0) -> Iterator[_Block]:
         """The block that holds this point, and those after it."""
         values, width = self._axes[self.warm], self.width
-        pieces = math.ceil(len(values) / RUN)
+        pieces = math.ceil(len(values) / self.length)
         cuts = [len(values) * i // pieces for i in range(pieces + 1)]
         for line, outer in enumerate(product(*self._axes[: self.warm])):
             for low, high in pairwise(cuts):

@@ -207,4 +207,5 @@ def _on_cluster(work: Callable[[A], B], tasks: Iterator[A], workers: Workers) ->
                     return
                 yield pending.popleft().result()
         except (OSError, CancelledError, distributed.KilledWorker) as error:
-            raise CavitasError(f"the cluster at {address} failed: {str(error).splitlines()[0]}") from None
+            reason = str(error).partition("\n")[0] or type(error).__name__
+            raise CavitasError(f"the cluster at {address} failed: {reason}") from None

@@ -1,5 +1,6 @@
 """A sweep's quantities along its longest axis."""
 
+import re
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from itertools import cycle, groupby
@@ -44,13 +45,21 @@ def plot_sweep(
     return figure
 
 
-def name_states(axes: Any, points: Sequence[Record]) -> None:
+def name_states(axes: Any, points: Sequence[Mapping[str, Any]]) -> None:
     """Add the legend, with the line styles of any states besides the ground state."""
     for state in ("metastable", "barrier"):
         if any(point.get("state") == state for point in points):
             axes.plot([], [], _DASHES[state], color="grey", label=state)
-    if axes.get_legend_handles_labels()[0]:
-        axes.legend(frameon=False, fontsize="small")
+    if handles := axes.get_legend_handles_labels()[0]:  # outside, where it hides no curve
+        columns = max(1, int(axes.figure.get_figwidth() * 11 / (6 + max(map(_length, handles)))))
+        axes.figure.legend(
+            handles=handles, loc="outside lower center", ncols=columns, frameon=False, fontsize="small"
+        )
+
+
+def _length(handle: Any) -> int:
+    """Of a label as it is shown, where a TeX command is one letter."""
+    return len(re.sub(r"\\[a-zA-Z]+", "x", handle.get_label()).replace("$", ""))
 
 
 def chosen_keys(asked: str | Iterable[str] | None, available: Iterable[str]) -> list[str]:
@@ -95,19 +104,19 @@ def draw_curve(
         for _, group in groupby(ordered, lambda point: parameter_of(point, along))
     ]
     for branch in _branches(columns):
-        first = 0
-        for state, piece in groupby(branch, lambda point: point.get("state", "ground")):
-            last = first + len(list(piece))
-            joined = branch[first : last + 1]
-            axes.plot(
-                [parameter_of(point, along) for point in joined],
-                [point[key] for point in joined],
-                linestyle=_DASHES[state],
-                marker="." if len(columns) <= 25 or len(branch) == 1 else "",
-                color=colour,
-            )
-            first = last
+        draw_branch(axes, branch, along, key, colour, "." if len(columns) <= 25 or len(branch) == 1 else "")
     axes.plot([], [], color=colour, label=label)
+
+
+def draw_branch(axes: Any, branch: Sequence[Record], x: str, y: str, colour: Any, marker: str = "") -> None:
+    """Solid where it is the ground state, dashed where metastable, and dotted on a barrier."""
+    first = 0
+    for state, piece in groupby(branch, lambda point: point.get("state", "ground")):
+        last = first + len(list(piece))
+        joined = branch[first : last + 1]
+        across, up = [parameter_of(point, x) for point in joined], [point[y] for point in joined]
+        axes.plot(across, up, linestyle=_DASHES[state], marker=marker, color=colour)
+        first = last
 
 
 def _branches(columns: Sequence[Sequence[Record]]) -> list[list[Record]]:
