@@ -29,6 +29,10 @@ _HOMES = {
     "distribution": "cavitas.observing",
     "average": "cavitas.observing",
     "minimum": "cavitas.observing",
+    "gaps": "cavitas.observing",
+    "weight_change": "cavitas.observing",
+    "modulation": "cavitas.learning",
+    "decay_constants": "cavitas.learning",
 }
 __all__ = list(_HOMES)
 

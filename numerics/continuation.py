@@ -11,7 +11,8 @@ from derive.errors import CavitasError, NotConverged
 from numerics.newton import Array, Equations, Root, correct
 
 Box = Sequence[tuple[float, float]]  # the ranges of the last unknowns, which are parameters
-_MOST_STEPS = 1500
+_MOST_STEPS = 600
+_MOST_TINY_STEPS = 12
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,6 +53,14 @@ class Arc:
     def at(self, share: float) -> Array:
         return share ** np.arange(3.0, -1, -1) @ self.cubic
 
+    def nearest(self, y: Array) -> float:
+        """The share at which the arc is level with y. It is outside 0 to 1 beyond the ends."""
+        chord = self.chord / (self.chord @ self.chord)
+        share = float((y - self.start.y) @ chord)
+        for _ in range(3 if 0 < share < 1 else 0):
+            share += float((y - self.at(share)) @ chord)
+        return share
+
     def shares(self, index: int, value: float) -> list[float]:
         """Where one unknown passes this value."""
         before, after = self.start.y[index] - value, self.end.y[index] - value
@@ -74,7 +83,7 @@ def follow(
     stop: Callable[[Node], bool] | None = None,
 ) -> Path:
     """From a node along its tangent, to the edge of the box, round a loop, or until `stop` says so."""
-    nodes, length = [start], min(0.3, longest(start))
+    nodes, length, tiny = [start], min(0.6, longest(start)), 0
     if _leaving(start, box):
         return Path(nodes)
     while len(nodes) < _MOST_STEPS:
@@ -82,7 +91,8 @@ def follow(
             node, strain = _step(f, nodes[-2:], length, box, tolerance)
         except CavitasError as error:
             length /= 2.5
-            if length < 2e-4:
+            tiny += length < 3e-3
+            if length < 2e-4 or tiny > _MOST_TINY_STEPS:
                 return Path(nodes, ((nodes[-1], error),))
             continue
         if len(nodes) > 4 and passes(Arc(nodes[-1], node), start.y):
@@ -153,17 +163,12 @@ def arcs(nodes: Sequence[Node]) -> Iterator[Arc]:
     return (Arc(a, b) for a, b in pairwise(nodes) if (a.y != b.y).any())
 
 
-def passes(arc: Arc, y: Array, within: float = 0.01) -> bool:
-    chord = arc.chord
-    share = float((y - arc.start.y) @ chord / (chord @ chord))
-    if not -0.1 <= share <= 1.1:
-        return False
-    for _ in range(2):
-        share = min(max(share + float((y - arc.at(share)) @ chord / (chord @ chord)), 0.0), 1.0)
-    return bool(np.linalg.norm(arc.at(share) - y) < within * (0.3 + np.linalg.norm(chord)))
+def passes(arc: Arc, y: Array) -> bool:
+    near = np.linalg.norm(arc.at(min(max(arc.nearest(y), 0.0), 1.0)) - y)
+    return bool(near < 0.01 * (0.3 + np.linalg.norm(arc.chord)))
 
 
-def locate(f: Equations, arc: Arc, test: Callable[[Any], float], tolerance: float = 1e-8) -> Node | None:
+def locate(f: Equations, arc: Arc, test: Callable[[Any], float], tolerance: float = 1e-7) -> Node | None:
     """The point of the curve at which `test` of the evaluation is 0, on this arc or just beyond its ends."""
     from scipy.optimize import brentq  # slow to import, and most solves need no event
 
@@ -184,7 +189,7 @@ def locate(f: Equations, arc: Arc, test: Callable[[Any], float], tolerance: floa
 
     for low, high in ((0.0, 1.0), (-0.1, 0.0), (1.0, 1.1)):
         if value(low) * value(high) <= 0:
-            share = brentq(value, low, high, xtol=tolerance / length)
+            share = brentq(value, low, high, xtol=tolerance / 10 / length)
             value(share)
             return node_at(known[share], arc.chord)
     return None

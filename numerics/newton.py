@@ -31,7 +31,6 @@ class Root:
 
     y: Array
     point: Any
-    iterations: int
 
 
 def bordered(point: Evaluated, normal: Array | None) -> Array:
@@ -58,35 +57,45 @@ def correct(
         size = float(np.abs(step).max())
         y = y + step
         if size <= tolerance:
-            return Root(y, near, iteration)
+            return Root(y, near)
         if not size < (last if iteration > 2 else 1.0):
             break
         last = size
     raise NotConverged("Newton's method did not converge")
 
 
-def settle(f: Equations, y: Array, tolerance: float, patience: int = 30) -> Root:
-    """A root from far away, by steps of limited length that are halved until the residual falls."""
+def settle(f: Equations, y: Array, tolerance: float, budget: int = 40) -> Root:
+    """A root from far away, for a residual of the form "unknown minus its update".
+
+    Where Newton's step is too long it is bent towards damped iteration, which heads for a stable root.
+    """
     point = f(y, None)
-    sizes = [float(np.linalg.norm(point.residual))]
-    for iteration in range(1, patience + 1):
+    sizes, longest = [float(np.linalg.norm(point.residual))], 3.0
+    for evaluations in range(1, budget + 1):
         step = newton_step(point)
-        size = float(np.abs(step).max())
-        if size <= tolerance:
-            return Root(point.y + step, point, iteration)
-        point = _descend(f, point, step * min(1.0, 3 / size), max(sizes[-2:]))
-        sizes.append(float(np.linalg.norm(point.residual)))
-        if len(sizes) > 8 and sizes[-1] > 0.9 * sizes[-8]:
+        if np.abs(step).max() <= tolerance:
+            return Root(point.y + step, point)
+        if evaluations == budget or longest < 1e-3 or (len(sizes) > 14 and sizes[-1] > 0.9 * sizes[-14]):
             break
-    raise NotConverged("Newton's method did not converge")
-
-
-def _descend(f: Equations, point: Evaluated, step: Array, worst: float) -> Any:
-    for share in (1, 0.4, 0.12, 0.03):
+        step = _damped(point, step, longest)
         try:
-            moved = f(point.y + share * step, point)
+            moved = f(point.y + step, point)
         except CavitasError:
-            continue
-        if np.linalg.norm(moved.residual) < worst:
-            return moved
+            moved = None
+        if moved is not None and np.linalg.norm(moved.residual) < 1.2 * max(sizes[-2:]):
+            point, longest = moved, min(3.0, 2 * longest)
+            sizes.append(float(np.linalg.norm(point.residual)))
+        else:
+            longest = float(np.abs(step).max()) / 3
     raise NotConverged("Newton's method did not converge")
+
+
+def _damped(point: Evaluated, step: Array, longest: float) -> Array:
+    size = np.abs(step).max()
+    if size > 2 * longest:
+        slowest = min(np.linalg.eigvals(point.jacobian).real.min(), 0.0)
+        for damping in 1e-3 * 3.0 ** np.arange(12) - 1.5 * slowest:
+            step = np.linalg.solve(point.jacobian + damping * np.eye(len(step)), -point.residual)
+            if (size := np.abs(step).max()) < 2 * longest:
+                break
+    return step * min(1.0, longest / size)

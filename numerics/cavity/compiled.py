@@ -187,11 +187,14 @@ class Losses:
         """Sorted points: both sides of each kink, these offsets from each smooth feature, and two far ends."""
         kinks, centres, widths = self.features
         points = [np.repeat([[-FAR], [FAR]], len(self.s), axis=1), around(centres, widths, offsets), *more]
-        if len(kinks):
-            kinks = np.where(np.isnan(kinks), FAR / 2, kinks)
-            grain = self.grain(kinks)
-            points += [kinks - grain, kinks + grain]
-        return np.sort(np.concatenate(points), axis=0)
+        if not len(kinks):
+            return np.sort(np.concatenate(points), axis=0)
+        kinks = np.where(np.isnan(kinks), FAR / 2, kinks)
+        grains = self.grain(kinks)
+        knots = np.concatenate([*points, kinks - grains, kinks + grains])
+        for kink, grain in zip(kinks, grains, strict=True):  # on a kink itself the slope is neither side's
+            knots = np.where(np.abs(knots - kink) < grain / 2, kink + np.copysign(grain, knots - kink), knots)
+        return np.sort(knots, axis=0)
 
 
 FAR = 1e9

@@ -60,7 +60,12 @@ def curve(losses: Losses, gamma: float, gapped: bool, window: Array, tolerance: 
     t = field(x, slope, gamma)
     if not gapped:
         return Curve(losses, gamma, x, slope, t, None)
-    gaps = find_gaps(losses, tabulate(losses, -1 / gamma, *ripples), gamma, tolerance)
+    gaps = find_gaps(
+        losses,
+        tabulate(losses, -1 / gamma, *ripples, passes=2 + (gamma > 100) + (gamma > 1e4)),
+        gamma,
+        tolerance,
+    )
     if len(gaps.t):
         x, slope, t = _bridged(np.array([x, slope, t]), gaps, gamma)
     return Curve(losses, gamma, x, slope, t, gaps)

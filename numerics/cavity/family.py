@@ -7,6 +7,8 @@ import numpy as np
 from derive.cavity.model import CavityModel
 from derive.errors import CavitasError
 from derive.parameters import Values
+from numerics.branches import Axis, Diagram, Trace
+from numerics.cavity import tracing
 from numerics.cavity.compiled import compiled
 from numerics.cavity.series import series, solutions_at
 from numerics.cavity.solution import records
@@ -22,13 +24,13 @@ def solve(model: CavityModel, values: Values) -> list[Record]:
     return records(solutions_at(System(compiled(model), values)))
 
 
-@quietly
-def solve_many(model: CavityModel, points: Sequence[Values]) -> list[list[Record] | CavitasError]:
-    return [
-        found if isinstance(found, CavitasError) else records(found)
-        for name, run in _runs(points)
-        for found in series(System(compiled(model), run[0]), name, run)
-    ]
+def solve_many(model: CavityModel, points: Sequence[Values]) -> Iterator[list[Record] | CavitasError]:
+    for name, run in _runs(points):
+        results = series(System(compiled(model), run[0]), name, run)
+        for _ in run:
+            with np.errstate(all="ignore"):
+                found = next(results)
+            yield found if isinstance(found, CavitasError) else records(found)
 
 
 def _runs(points: Sequence[Values]) -> Iterator[tuple[str, list[Values]]]:
@@ -43,3 +45,8 @@ def _runs(points: Sequence[Values]) -> Iterator[tuple[str, list[Values]]]:
         run, varying = [*run, values], more
     if run:
         yield min(varying, default="alpha"), run
+
+
+@quietly
+def trace(model: CavityModel, values: Values, axis: Axis) -> Trace:
+    return tracing.trace(System(compiled(model), values), axis)

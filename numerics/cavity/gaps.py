@@ -71,7 +71,8 @@ def tabulate(losses: Losses, below: float | None, *more: Array, passes: int = 3)
     value, slope, curvature = losses.jet(x)
     tight = np.diff(x, axis=0) <= 3 * losses.grain(x[1:])
     middle = curvature[1:-1]
-    near = middle < 0 if below is None else (middle < 0.5 * below) & (middle > below)
+    deepest = np.minimum(2 * middle, 2 * middle - np.maximum(curvature[:-2], curvature[2:]))  # between knots
+    near = deepest < 0 if below is None else (deepest < below) & (middle > below)
     dips = (middle <= curvature[:-2]) & (middle <= curvature[2:]) & near
     knot, example = np.nonzero(dips & ~tight[1:] & ~tight[:-1])
     if len(knot):
@@ -169,7 +170,7 @@ def _coexistence(
     tolerance: float,
     t: Array | None = None,
 ) -> Array:
-    """(x_low, x_high, t) at which two bands cost the same. Newton's step in t is the slope of their chord."""
+    """(x_low, x_high, t) at which two bands cost the same."""
     if not len(example):
         return np.empty((3, 0))
     some = losses.take(example)
@@ -188,29 +189,35 @@ def _coexistence(
         cell = (np.maximum(count - 1, 0), side, column), (np.minimum(count, len(knots) - 1), side, column)
         low, high = knots[cell[0]], knots[cell[1]]
         x = np.where((x >= low) & (x <= high), x, secant(low, high, fields[cell[0]] - t, fields[cell[1]] - t))
+        pinned = high - low <= 3 * some.grain(low)
         if iteration > 12:  # the joint steps have stalled, so settle x first
-            x = activation(some, gamma, t, low, high, x)
+            x = activation(some, gamma, t, low, high, x, np.where(pinned, np.inf, 0.0))
+        x = np.where(pinned, (low + high) / 2, x)
         value, slope, curvature = some.jet(x)
-        cost = _cost(x, t, gamma, value)[0]
-        width = x[1] - x[0]
-        excess = cost[0] - cost[1]
-        settled = np.abs(excess) <= 16 * EPS * (
-            np.abs(cost).sum(axis=0) + np.abs(t * width) + gamma * np.abs(x * slope).sum(axis=0)
-        )
-        step = np.where(
-            settled, 0.0, excess / np.maximum(width, np.sqrt(np.abs(excess)) / 4 * (width < 1e-9))
-        )
+        rate = np.where(pinned, np.inf, np.maximum(field(1.0, curvature, gamma), 1e-300))
+        slope = np.where(pinned, 0.0, slope)
+        step = _towards_equal_cost(x, t, gamma, value, slope, rate)
         if iteration > 12:
-            floor, ceiling = np.where(excess < 0, t, floor), np.where(excess > 0, t, ceiling)
+            floor, ceiling = np.where(step < 0, t, floor), np.where(step > 0, t, ceiling)
             step = np.where((t - step < floor) | (t - step > ceiling), t - (floor + ceiling) / 2, step)
         t = t - step
-        rate = np.maximum(field(1.0, curvature, gamma), 1e-300)
         moved = np.clip(x - (field(x, slope, gamma) - t) / rate, low, high)
         change = np.abs(step) + (np.abs(moved - x) * np.minimum(rate, 1)).max(axis=0)
         x = moved
-        if (change <= np.sqrt(tolerance) / 10 * width + 8 * EPS * np.abs(t)).all():
+        if (change <= np.sqrt(tolerance) / 10 * (x[1] - x[0]) + 8 * EPS * np.abs(t) + 1e-15).all():
             break
     return np.array([x[0], x[1], t])
+
+
+def _towards_equal_cost(x: Array, t: Array, gamma: float, value: Array, slope: Array, rate: Array) -> Array:
+    """What to take off t. The two costs' difference has the gap's width as its slope, and ∂x/∂t bends it."""
+    cost = _cost(x, t, gamma, value)[0]
+    width, excess = x[1] - x[0], cost[0] - cost[1]
+    rounding = 16 * EPS * ((np.abs(cost) + gamma * np.abs(x * slope)).sum(axis=0) + np.abs(t * width))
+    response = 1 / np.maximum(rate, 1)
+    mean_slope = (width + np.sqrt(np.maximum(width**2 - 2 * (response[1] - response[0]) * excess, 0))) / 2
+    mean_slope = np.maximum(mean_slope, np.sqrt(np.abs(excess)) / 4 * (width < 1e-9))  # at a jump of the loss
+    return np.where(np.abs(excess) <= rounding, 0.0, excess / mean_slope)
 
 
 def activation(

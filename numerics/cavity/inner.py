@@ -10,6 +10,7 @@ from derive.errors import NotConverged
 from derive.symbols import gamma as gamma_symbol
 from numerics.cavity.compiled import Losses, field
 from numerics.cavity.curve import OFFSETS, Curve, curve
+from numerics.cavity.gaps import activation
 from numerics.cavity.panels import Level, Sample, cut, integrate, rule
 from numerics.cavity.roots import EPS, Array, Index
 from numerics.lambdify import kernel
@@ -48,8 +49,10 @@ class Examples:
 @dataclass(frozen=True)
 class Conditional:
     values: Array  # [quantity, example]
-    scale: Array
+    scale: Array  # of the watched integrands, which later examples of the same average are held to
     error: Array
+    least: Array | float = 1e-300  # scale of the quantities that the outer average watches
+    gaps: Array | None = None  # how many each example has
 
 
 def conditional(
@@ -60,17 +63,17 @@ def conditional(
     graph = curve(examples.losses, gamma, gapped, window, level.tolerance / 100)
     found = integrate(
         graph_panels(graph, window, 0.25 * examples.sigma),
-        partial(_sample, examples, gamma, level.order, extras, gapped),
+        partial(_sample, examples, gamma, level.order, extras, gapped, scale),
         partial(_split, examples),
-        level.order,
+        rule(level.order),
         level.tolerance / 30,
-        scale,
     )
     values = _by_example(found.panels, found.sums, len(examples.mean))
     # The mass is 1. Dividing by it removes most of the rounding of v when σ is tiny, and shows a lost band.
     lost = np.abs(values[MASS] - 1) @ examples.weight
     if not lost < 1e-3:
         raise NotConverged("the average over the cavity field could not be resolved")
+    counts = None
     if graph.gaps is not None and len(graph.gaps.t):
         gaps = graph.gaps
         sigma = examples.sigma[gaps.example]
@@ -80,7 +83,8 @@ def conditional(
             (SHOCK, _shock(gaps.low, gaps.high, gaps.t, gamma)[0]),
         ):
             values[row] += np.bincount(gaps.example, term * density, len(examples.mean))
-    return Conditional(values / values[MASS], found.scale, found.error)
+        counts = np.bincount(gaps.example, None, len(examples.mean))
+    return Conditional(values / values[MASS], found.scale, found.error, gaps=counts)
 
 
 def _by_example(panels: Array, sums: Array, count: int) -> Array:
@@ -104,47 +108,79 @@ def graph_panels(graph: Curve, window: Array, tolerance: Array) -> Array:
 
 def _straight(losses: Losses, low: Array, high: Array, sigma: Array) -> Array:
     """Whether x moves so little on a panel that the graph is a line there, as at a kink."""
-    return high - low <= np.maximum(3 * losses.grain(low), 1e-12 * sigma)
+    return high - low <= np.maximum(3 * losses.grain(low), 1e-13 * sigma)
+
+
+@dataclass(frozen=True)
+class Nodes:
+    """Points of the graph, as [node, panel]. Differentials are per unit share of the panel."""
+
+    offset: Array  # of x from the panel's start
+    pull: Array  # t − x
+    dx: Array
+    dpull: Array
+    value: Array | None  # of the loss
+    noise: Array  # relative, per panel
+
+
+def _nodes(losses: Losses, gamma: float, panels: Array, sigma: Array, share: Array, valued: bool) -> Nodes:
+    """Evenly in x, which needs no root; but evenly in t where rounding hides how x moves."""
+    _, low, high, slope_low, slope_high = panels
+    width, rise = high - low, field(0.0, slope_high - slope_low, gamma)
+    offset, dx = width * share, width
+    *value, slope, curvature = (losses.jet if valued else losses.slope)(low + offset)
+    pull, dpull = field(0.0, slope, gamma), field(0.0, curvature * width, gamma)
+    size = 30 * EPS * (np.abs(low) + np.abs(losses.label))
+    noise = size / (width + size) * (1 + (width + np.abs(rise)) / sigma)
+    straight = _straight(losses, low, high, sigma)
+    if straight.any():
+        pull = np.where(straight, field(0.0, slope_low, gamma) + rise * share, pull)
+        dpull, noise = np.where(straight, rise, dpull), np.where(straight, size / sigma, noise)
+        if valued:
+            value[0] = np.where(straight, _at_kink(losses, low, high, 2 * losses.grain(low)), value[0])
+    if len(steep := np.nonzero((width < 3e9 * size) & (rise > 3 * width) & ~straight)[0]):
+        some, start, dt = losses.take(steep), low[steep], (width + rise)[steep]
+        along = field(0.0, slope_low[steep], gamma) + dt * share  # t, from the panel's first x
+        x = activation(some, gamma, start + along, start, high[steep], start + offset[:, steep])
+        *exact, _, curvature = (some.jet if valued else some.slope)(x)
+        dx = width + np.zeros(share.shape)
+        dx[:, steep] = np.nan_to_num(dt / field(1.0, curvature, gamma))
+        offset[:, steep], pull[:, steep], dpull[:, steep] = x - start, along - (x - start), dt - dx[:, steep]
+        noise[steep] = size[steep] * (1 / sigma[steep] + 1 / dt)
+        if valued:
+            value[0][:, steep] = exact[0]
+    return Nodes(offset, pull, dx, dpull, value[0] if valued else None, noise)
 
 
 def _sample(
-    examples: Examples, gamma: float, order: int, extras: bool, gapped: bool, panels: Array
+    examples: Examples,
+    gamma: float,
+    order: int,
+    extras: bool,
+    gapped: bool,
+    scale: Array | float,
+    panels: Array,
 ) -> Sample:
     example: Index = panels[0].astype(np.intp)
-    _, low, high, slope_low, slope_high = panels
-    losses, sigma, share = examples.losses.take(example), examples.sigma[example], rule(order)[0]
-    dx = high - low
-    offset = dx * share
-    *value, slope, curvature = (losses.jet if extras else losses.slope)(low + offset)
-    dslope = curvature * dx
-    straight = _straight(losses, low, high, sigma)
-    if straight.any():
-        jump = slope_high - slope_low
-        slope, dslope = np.where(straight, slope_low + jump * share, slope), np.where(straight, jump, dslope)
-    pull, dpull = field(0.0, slope, gamma), field(0.0, dslope, gamma)  # t − x and its differential
-    dt = dx + dpull
-    v = ((low - examples.mean[example]) + offset + pull) / sigma
+    sigma = examples.sigma[example]
+    nodes = _nodes(examples.losses.take(example), gamma, panels, sigma, rule(order).nodes, extras)
+    dt = nodes.dx + nodes.dpull
+    v = ((panels[1] - examples.mean[example]) + nodes.offset + nodes.pull) / sigma
     density = normal(v) / sigma
-    values = np.zeros((_ROWS, *v.shape))
+    values = np.empty((_ROWS, *v.shape))
+    values[TRAIN_LOSS:MOMENTS] = 0
     np.multiply(density, dt, out=values[MASS])
-    np.multiply(density, dpull, out=values[SUSCEPTIBILITY])
-    _moments(values, -pull, v)
+    np.multiply(density, nodes.dpull, out=values[SUSCEPTIBILITY])
+    _moments(values, -nodes.pull, v)
     if extras:
-        if straight.any():  # at a jump of the loss, x sits on the lower side
-            grain = 2 * losses.grain(low)
-            value[0] = np.where(straight, _at_kink(losses, low, high, grain), value[0])
-        values[TRAIN_LOSS] = values[MASS] * value[0]
+        values[TRAIN_LOSS] = values[MASS] * nodes.value
         if not gapped:
-            values[FLUCTUATION] = np.where(dt > 0, values[SUSCEPTIBILITY] * dpull / dt, 0.0)
-    if (values[MASS] * examples.density[example]).min() < -1e-6:
+            values[FLUCTUATION] = np.where(dt > 0, values[SUSCEPTIBILITY] * nodes.dpull / dt, 0.0)
+    importance = examples.density[example]
+    if (values[MASS].min(axis=0) * importance).min() < -1e-6:
         raise NotConverged("a gap of the activation could not be resolved")
-    size = 30 * EPS * (np.abs(low) + np.abs(losses.label))
-    noise = size * (
-        (1 + np.abs(field(0.0, slope_high - slope_low, gamma)) / (dx + size)) / sigma + 1 / (dx + size)
-    )
-    noise = np.where(straight, size / sigma, noise)
     watched = FLUCTUATION + 1 if extras else TRAIN_LOSS
-    return Sample(values, watched, examples.weight[example], examples.density[example], noise)
+    return Sample(values, watched, examples.weight[example], importance, nodes.noise, scale)
 
 
 def _at_kink(losses: Losses, low: Array, high: Array, grain: Array) -> Array:
@@ -182,14 +218,14 @@ def unseen_loss(examples: Examples, level: Level, scale: Array | float) -> Condi
 
     def sample(panels: Array) -> Sample:
         owner, low, width = panels[0].astype(np.intp), panels[1], panels[2] - panels[1]
-        some, sigma, offset = losses.take(owner), examples.sigma[owner], width * rule(level.order)[0]
+        some, sigma, offset = losses.take(owner), examples.sigma[owner], width * rule(level.order).nodes
         density = normal(((low - examples.mean[owner]) + offset) / sigma) * (width / sigma)
         noise = 30 * EPS * (np.abs(low) + np.abs(some.label)) / np.minimum(sigma, width)
         values = (density * some.value(low + offset))[None]
-        return Sample(values, 1, examples.weight[owner], examples.density[owner], noise)
+        return Sample(values, 1, examples.weight[owner], examples.density[owner], noise, scale)
 
     panels = np.array([example, knots[knot, example], knots[knot + 1, example]])
-    found = integrate(panels, sample, cut, level.order, level.tolerance / 30, scale)
+    found = integrate(panels, sample, cut, rule(level.order), level.tolerance / 30)
     beyond = np.abs(losses.value(window[[0, -1]])).sum(axis=0) * normal(np.array(level.reach))
     values = np.vstack([_by_example(found.panels, found.sums, len(beyond)), beyond])
     return Conditional(values, found.scale, found.error)

@@ -43,7 +43,7 @@ def over_teacher(
     watched: int,
 ) -> tuple[Integral, Array]:
     """The average of given(examples, u, scale), and the inner averages' own relative errors."""
-    share, weights, _ = rule(level.order)
+    used = rule(level.order, closed=True)
     stretch, along, sigma = state.gaussian(teacher.noise)
     scale: Array | float = 1e-300
     errors = []
@@ -51,21 +51,24 @@ def over_teacher(
     def sample(panels: Array) -> Sample:
         nonlocal scale
         part, width = panels[0].astype(np.intp), panels[2] - panels[1]
-        u = panels[1] + width * share
+        inside = np.minimum(1e-13 * (1 + np.abs(panels[1])), 1e-3 * width)  # of a break of the labels
+        u = panels[1] + inside + (width - 2 * inside) * used.nodes
         parts, flat = np.tile(part, level.order), u.ravel()
         chance, losses = teacher.labelled(parts, stretch[parts] * flat)
         if not chance.all():  # such a label may be undefined
             losses = losses.take(np.where(chance > 0, np.arange(len(flat)), np.argmax(chance)))
         density = chance * normal(flat)
         mass = density.reshape(u.shape) * width
-        weight = (mass * weights[:, None]).ravel()
+        weight = (mass * used.weights[:, None]).ravel()
         found = given(Examples(losses, along[parts] * flat, sigma[parts], weight, density), flat, scale)
         scale = found.scale
         errors.append(found.error)
         noise = 100 * EPS * (1 + abs(state.R) * np.abs(u[0]) / sigma[part])
-        return Sample(found.values.reshape(-1, *u.shape) * mass, watched, noise=noise)
+        regime = None if found.gaps is None else found.gaps.reshape(u.shape)
+        values = found.values.reshape(-1, *u.shape) * mass
+        return Sample(values, watched, noise=noise, least=found.least, regime=regime)
 
-    return integrate(mesh, sample, cut, level.order, level.tolerance / 3), np.sum(errors, axis=0)
+    return integrate(mesh, sample, cut, used, level.tolerance / 3), np.sum(errors, axis=0)
 
 
 @lru_cache(maxsize=1)
@@ -88,7 +91,9 @@ def averages(
     def given(examples: Examples, u: Array, scale: Array | float) -> Conditional:
         found = inner.conditional(examples, state.gamma, gapped, level, extras, scale)
         values = found.values[chosen] * np.array([np.ones(len(u)), u, u * u])[of_u]
-        return Conditional(values, found.scale, found.error)
+        least = found.scale.copy()
+        least[:2] = least[inner.SUSCEPTIBILITY], 0.03 * np.sqrt(least[inner.SHIFT])
+        return Conditional(values, found.scale, found.error, least, found.gaps)
 
     mesh = mesh_for(teacher, state, level, near)
     found, inner_error = over_teacher(teacher, state, level, mesh.panels, given, 5 if extras else 3)
@@ -125,7 +130,9 @@ def generalisation(teacher: Teacher, state: State, level: Level) -> tuple[Array,
         wrong = _misclassified(examples.losses.label, examples.mean, examples.sigma)[0] if binary else 0 * u
         # The last tenth of the window holds more than all that is beyond it.
         beyond = beyond + np.abs(loss) * (np.abs(u) > 0.9 * level.reach)
-        return Conditional(np.array([loss, wrong, beyond]), found.scale, found.error)
+        return Conditional(
+            np.array([loss, wrong, beyond]), found.scale, found.error, np.append(found.scale, 1e-12)
+        )
 
     found, inner_error = over_teacher(teacher, state, level, mesh_for(teacher, state, level).panels, given, 2)
     totals = found.sums.sum(axis=1)

@@ -24,13 +24,23 @@ class Level:
     tolerance: float  # relative
 
 
+@dataclass(frozen=True)
+class Rule:
+    nodes: Array  # from 0 to 1, as a column
+    weights: Array
+    terms: Array  # rows that give pairs of Legendre terms: the last, those four before, and the middle ones
+
+
 @lru_cache
-def rule(order: int) -> tuple[Array, Array, Array]:
-    """Nodes on (0, 1) as a column, weights, and rows that give the last two and middle two Legendre terms."""
-    nodes, weights = legendre.leggauss(order)
-    degrees = np.array([order - 1, order - 2, order // 2, order // 2 - 1])
-    terms = legendre.legvander(nodes, order - 1).T[degrees] * weights * (degrees[:, None] + 0.5)
-    return (nodes[:, None] + 1) / 2, weights / 2, terms
+def rule(order: int, closed: bool = False) -> Rule:
+    """Gauss's rule, or Lobatto's, which has nodes at the ends and so cannot miss a kink close to one."""
+    if closed:
+        nodes = np.concatenate([[-1], legendre.Legendre.basis(order - 1).deriv().roots(), [1]])
+    else:
+        nodes = legendre.leggauss(order)[0]
+    transform = np.linalg.inv(legendre.legvander(nodes, order - 1))
+    degrees = [order - 1, order - 5, order // 2, order - 2, order - 6, order // 2 - 1]
+    return Rule((nodes[:, None] + 1) / 2, transform[0], transform[degrees])
 
 
 @dataclass(frozen=True)
@@ -42,6 +52,8 @@ class Sample:
     weight: Array | float = 1.0  # of a panel in the total
     importance: Array | float = 1.0  # of a panel's error
     noise: Array | float = 0.0  # relative rounding error of the values, which no refinement would lessen
+    least: Array | float = 1e-300  # scale of each watched integrand, for one that may vanish
+    regime: Array | None = None  # [node, panel]; the integrands are not analytic where this changes
 
 
 @dataclass(frozen=True)
@@ -56,26 +68,20 @@ def integrate(
     panels: Array,
     sample: Callable[[Array], Sample],
     split: Callable[[Array, Array], Array],
-    order: int,
+    used: Rule,
     tolerance: float,
-    scale: Array | float = 1e-300,
 ) -> Integral:
-    """Split panels until each one's error is within the tolerance. `split` cuts columns at given shares.
-
-    Gauss's error is the Legendre term of degree 2n, which is extrapolated from those of degree n/2 and n.
-    """
-    _, weights, terms = rule(order)
+    """Split panels until each one's error is within the tolerance. `split` cuts columns at given shares."""
     most = 4 * panels.shape[1] + 60
     kept_panels, kept_sums, size, error = [], [], 0.0, 0.0
     for depth in range(_DEEPEST + 1):
         found = sample(panels)
-        sums = weights @ found.values
-        watched = found.values[: found.watched]
+        sums = used.weights @ found.values
         size_here = np.abs(sums[: found.watched])
-        whole = np.maximum(size + (size_here * found.weight).sum(axis=1), scale)
-        sizes = np.abs(terms @ watched)
-        tail, middle = sizes[:, 0] + sizes[:, 1], sizes[:, 2] + sizes[:, 3]
-        errors = tail * (tail / (np.maximum(middle, tail) + 1e-300)) ** 2 / whole[:, None]
+        whole = np.maximum(size + (size_here * found.weight).sum(axis=1), found.least)
+        changes = None if found.regime is None else found.regime[1:] != found.regime[:-1]
+        tail, errors = _errors(found.values[: found.watched], used, changes)
+        errors /= whole[:, None]
         coarse = ((errors * found.importance > tolerance) & (tail > found.noise * size_here)).any(axis=0)
         count = np.count_nonzero(coarse)
         if count == 0 or count > most or depth == _DEEPEST:
@@ -84,10 +90,35 @@ def integrate(
         kept_panels.append(panels[:, fine])
         kept_sums.append(sums[:, fine])
         size, error = size + size_here @ (fine * found.weight), error + errors @ (fine * found.weight)
-        panels = split(panels[:, coarse], _HALVES if depth < 3 else _GRADED)
+        shares = _HALVES if depth < 3 else _GRADED
+        if changes is None or not (singular := coarse & changes.any(axis=0)).any():
+            panels = split(panels[:, coarse], shares)
+        else:
+            isolated = split(panels[:, singular], _isolating(changes[:, singular], used))
+            panels = np.hstack([split(panels[:, coarse & ~singular], shares), isolated])
     if kept_panels:
         panels, sums = np.hstack([*kept_panels, panels]), np.hstack([*kept_sums, sums])
     return Integral(panels, sums, whole, error + (errors * found.weight).sum(axis=1))
+
+
+def _errors(values: Array, used: Rule, changes: Array | None) -> tuple[Array, Array]:
+    """The last Legendre terms, and the rule's error: the term of twice their degree, by extrapolation."""
+    sizes = np.abs(used.terms @ values)
+    sizes = sizes[:, :3] + sizes[:, 3:]
+    tail = sizes[:, 0]
+    late, whole = (tail / (np.maximum(sizes[:, i], tail) + 1e-300) for i in (1, 2))
+    decay = np.maximum(whole * whole, late ** (len(used.weights) / 4))
+    if changes is not None:  # then the terms fall as a power of the degree
+        decay = np.where(changes.any(axis=0), np.maximum(decay, 0.02), decay)
+    return tail, tail * decay
+
+
+def _isolating(changes: Array, used: Rule) -> Array:
+    """Shares that put the nodes on either side of a change at the ends of a small panel of its own."""
+    nodes = used.nodes[:, 0]
+    cell = np.argmax(changes, axis=0)
+    low, high = nodes[np.clip(cell, 1, len(nodes) - 3)], nodes[np.clip(cell + 1, 2, len(nodes) - 2)]
+    return np.array([np.zeros(len(cell)), low, high, np.ones(len(cell))])
 
 
 def cut(panels: Array, shares: Array) -> Array:

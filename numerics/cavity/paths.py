@@ -18,15 +18,23 @@ ALONG = np.array([0.0, 0, 0, 1])
 def paths_from(free: System, seeds: Iterable[Array], box: Box, wanted: tuple[float, float]) -> list[Path]:
     """One path through each seed that is on none yet, with a node at every fold in or near the wanted range."""
 
+    def distance(node: Node) -> float:
+        return float(max(wanted[0] - node.y[3], node.y[3] - wanted[1], 0))
+
     def longest(node: Node) -> float:
         # Folds come in pairs, which a long step could hide where the parameter is almost at rest.
-        return float(min(2.0, 0.3 + 3 * abs(node.tangent[3])))
+        return float(min(3.0, 0.3 + 3 * abs(node.tangent[3]) + 2 * distance(node)))
+
+    def runs_away(node: Node) -> bool:
+        """Without weight decay γ can diverge at a finite value of the parameter."""
+        at_rest = abs(node.tangent[3]) < min(1e-3, distance(node) / 100)
+        return node.point.values["lam"] == 0 and node.y[0] > 10 and node.tangent[0] > 0 and at_rest
 
     paths: list[Path] = []
     for seed in seeds:
         if not any(passes(arc, seed) for path in paths for arc in arcs(path.nodes)):
-            start = node_at(Root(seed, free(seed, None), 0), ALONG)
-            paths.append(_with_folds(free, both_ways(free, start, box, longest), wanted))
+            start = node_at(Root(seed, free(seed, None)), ALONG)
+            paths.append(_with_folds(free, both_ways(free, start, box, longest, stop=runs_away), wanted))
     return paths
 
 
@@ -50,13 +58,13 @@ def _fold(free: System, arc: Arc, wanted: tuple[float, float]) -> list[Node]:
     if places.max() < wanted[0] - 0.02 or places.min() > wanted[1] + 0.02:
         return []
     try:
-        fold = locate(replace(free, rank=FINE), arc, lambda point: _parameter_rate(point, arc))
+        fold = locate(replace(free, rank=FINE), arc, lambda point: parameter_rate(point, arc))
     except CavitasError:
         return []
     return [] if fold is None else [replace(fold, tangent=fold.tangent * (1 - ALONG))]
 
 
-def _parameter_rate(point: Point, arc: Arc) -> float:
+def parameter_rate(point: Point, arc: Arc) -> float:
     """Proportional to the Jacobian's determinant, except that a pitchfork's own zero is divided out."""
     return point.determinant / float(np.linalg.det(bordered(point, arc.chord)))
 
@@ -68,19 +76,19 @@ def crossings(free: System, paths: list[Path], values: Values) -> list[Root]:
     roots: list[Root] = []
     for path in paths:
         ends = [node for node in (path.nodes[0], path.nodes[-1]) if abs(node.y[3] - p) < 1e-11]
-        found = [Root(node.y[:3], None, 0) for node in ends]
+        found = [Root(node.y[:3], None) for node in ends]
         for arc in arcs(path.nodes):
             if (
                 (arc.start.y[3] - p) * (arc.end.y[3] - p) <= 0
                 and arc.start not in ends
                 and arc.end not in ends
             ):
-                found.append(_crossing(free, fixed, arc, p))
+                found.append(crossing(free, fixed, arc, p))
         roots += found
     return roots
 
 
-def _crossing(free: System, fixed: System, arc: Arc, p: float) -> Root:
+def crossing(free: System, fixed: System, arc: Arc, p: float) -> Root:
     """On an arc along which the parameter passes p once. Near a fold that takes bisection at full accuracy."""
     steep = False
     for _ in range(25):

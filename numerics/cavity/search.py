@@ -58,7 +58,7 @@ def one_root(system: System) -> Root:
         )
     free = replace(system, free=(_DECAY,))
     start, strong = _strong_decay(system)
-    node = node_at(Root(np.append(start.y, strong), free(np.append(start.y, strong), None), 0), -np.eye(4)[3])
+    node = node_at(Root(np.append(start.y, strong), free(np.append(start.y, strong), None)), -np.eye(4)[3])
     path = follow(free, node, [(_DECAY.coordinate(lam), strong + 5)], lambda _: 3.0)
     if not path.loose_ends and path.nodes[-1].y[3] < strong:
         return settle(system, path.nodes[-1].y[:3], 2e-2)
@@ -113,29 +113,28 @@ def curves_in_alpha(system: System, low: float, high: float) -> tuple[System, li
 def _seeds(system: System, least: float, wanted: list[float], most: float) -> Iterator[Array]:
     lam = system.values["lam"]
     if lam > 0:
-        yield from _settled(
-            system,
-            least,
-            [State(1 / (lam + least * min(lam, 1)), least / (1 + lam), least / (1 + lam) ** 2)],
-            True,
-        )
-    gamma = 1 / (lam + most)
-    yield from _settled(
-        system, most, [State(3 * gamma, 1, 1 / most), State(3 * gamma, -1, 1 / most)], lam == 0
-    )
+        idle = State(1 / lam, least / (1 + lam), least / (1 + lam) ** 2)
+        yield from _settled(system, least, [idle], insist=True)
+    aligned = [State(3 / (lam + most), sign, 1 / most) for sign in (1, -1)]
+    yield from _settled(system, most, aligned, insist=lam == 0)
     for alpha in wanted:
-        yield from _settled(system, alpha, [State(1 / (lam + alpha), 1, 0.01)], lam == 0)
+        yield from _settled(system, alpha, [State(1 / (lam + alpha), 1, 0.01)], insist=lam == 0)
 
 
 def _settled(system: System, alpha: float, guesses: Iterable[State], insist: bool) -> Iterator[Array]:
+    """Roots from these guesses, with their mirror images where the model cannot tell J from −J."""
     there, found = system.fixed(system.values | {"alpha": alpha}), []
     for guess in guesses:
         with suppress(CavitasError):
-            found.append(settle(there, coordinates(guess), 2e-3, patience=15))
+            found.append(settle(there, coordinates(guess), 1e-2, budget=14 if guess.R > 0 else 6).y)
     if insist and not found:
         with suppress(CavitasError):
-            found.append(one_root(there))
-    return (np.append(root.y, math.log(alpha)) for root in found)
+            found.append(one_root(there).y)
+    for y in found:
+        yield np.append(y, math.log(alpha))
+        with suppress(CavitasError):
+            if np.abs(there(mirrored := y * [1, -1, 1]).residual).max() < 1e-2 * min(abs(y[1]), 1):
+                yield np.append(mirrored, math.log(alpha))
 
 
 def warn_of_loose_ends(free: System, paths: list[Path]) -> None:

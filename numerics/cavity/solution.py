@@ -1,6 +1,7 @@
 """From a rough root to a solution with its outputs and an estimate of their error."""
 
 import math
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -40,6 +41,7 @@ class Solution:
     test_loss: float  # NaN if it is too large to compute
     misclassified: float
     error: float
+    event: str = ""  # the kind of event that it lies on, if any
 
     @property
     def energy(self) -> float:
@@ -47,6 +49,8 @@ class Solution:
 
     @property
     def gapped(self) -> bool:
+        if self.event == "gap_onset":  # where the AT average may be infinite
+            return True
         return self.state.gamma > self.point.teacher.onset or self.point.teacher.onset == 0
 
     def _derived(self) -> list[float]:
@@ -110,7 +114,12 @@ def finish(system: System, y: Array, near: Point | None = None, normal: Array | 
         except NotConverged:
             if remaining > 1e-2:
                 raise
-    return _recovery(system.fixed(system.values_at(root.y)), root.y[:3])
+    fixed = system.fixed(system.values_at(root.y))
+    with suppress(NotConverged):
+        return _recovery(fixed, root.y[:3], 1e-4)
+    return _recovery(
+        fixed, root.y[:3], 3e-6
+    )  # near the edge of recovery, where the series has a small radius
 
 
 def _checked(system: System, y: Array, near: Point | None, normal: Array | None) -> Solution:
@@ -143,7 +152,13 @@ def _error(point: Point, step: Array, normal: Array | None) -> float:
     errors = [spread[0], of_R / max(abs(state.R), SMALL_OVERLAP * math.sqrt(q)), *spread[3:]]
     errors.append(2 * (abs(state.R) * of_R + state.Q * spread[2]) / q)
     moved = spread[0] + 2 * spread[2] + of_R / math.sqrt(q)  # what a loss, at worst ∝ Q/γ, inherits
-    errors.append((moved * found.scale[3] + doubt[3]) / _size(found.train_loss, found.scale[3]))
+    # A loss far below the energy of the shifts comes from the tail of t, and is the more sensitive.
+    moved *= 1 + 3 * math.log(max(1.0, found.values[2] / state.gamma / max(found.scale[3], SMALL_LOSS)))
+    # No loss moves by more than its slope, (t − x)/γ, times the change of x.
+    pull = math.sqrt(found.values[2])
+    most = 2 * pull / state.gamma * (pull * spread[0] + math.sqrt(state.Q) * spread[2] + of_R)
+    inherited = min(moved * found.scale[3], most)
+    errors.append((inherited + doubt[3]) / _size(found.train_loss, found.scale[3]))
     errors.append(doubt[4] / max(found.fluctuation, SMALL_LOSS))
     return float(np.max(errors))
 
@@ -166,9 +181,9 @@ def _complete(point: Point, error: float) -> Solution:
     return Solution(point.values, point, point.state, *outputs, max(error, 1e-14))
 
 
-def _recovery(system: System, y: Array) -> Solution:
+def _recovery(system: System, y: Array, least: float) -> Solution:
     """Perfect recovery, Q = 0, as the limit δ → 0. Every quantity is a power series in √δ."""
-    roots = np.sqrt(SOURCE) * np.array([64.0, 32, 16, 8, 4])
+    roots = least * np.array([16.0, 8, 4, 2, 1])
     rows: list[list[float]] = []
     points = []
     point, before = replace(system, rank=CHECK)(y), SOURCE
