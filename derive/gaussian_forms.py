@@ -12,7 +12,7 @@ import sympy as sp
 
 from derive.gaussian import Gauss
 from derive.gaussian_kinks import line, sided
-from derive.kinks import switches
+from derive.kinks import smooth_diff, switches
 from derive.special import H, phi
 
 _MAX_TERMS = 400
@@ -55,10 +55,34 @@ def _average(average: Gauss) -> sp.Expr:
 
 def _conditional(body: sp.Expr, z: sp.Symbol) -> sp.Expr:
     needs: list[sp.Basic] = []
-    form = _between_kinks(_in_tails(body, z), z, -sp.oo, sp.oo, needs)
+    smooth, spikes = _without_deltas(body, z, needs)
+    form = spikes + _between_kinks(_in_tails(smooth, z), z, -sp.oo, sp.oo, needs)
     if form.has(sp.I):
         form = sp.expand(form.replace(sp.exp, _polar))
     return sp.Piecewise((form, sp.And(*needs)), (Gauss(body, z), True))
+
+
+def _without_deltas(body: sp.Expr, z: sp.Symbol, needs: list[sp.Basic]) -> tuple[sp.Expr, sp.Expr]:
+    """The terms with no delta function of z, and the average of those that have one."""
+    if not any(delta.has(z) for delta in body.atoms(sp.DiracDelta)):
+        return body, sp.S.Zero
+    smooth = spikes = sp.S.Zero
+    for term in _terms(body, z):
+        delta = next((f for f in sp.Mul.make_args(term) if isinstance(f, sp.DiracDelta) and f.has(z)), None)
+        weight = term if delta is None else term / delta
+        if weight.has(sp.DiracDelta):
+            raise _NoForm
+        if delta is None:
+            smooth += term
+            continue
+        if not (found := line(delta.args[0], z)):
+            raise _NoForm
+        slope, place, order = found[0], -found[1] / found[0], sum(delta.args[1:])
+        needs += [sp.Ne(slope, 0), *(sp.Ne(kink.subs(z, place), 0) for kink in switches(weight, z))]
+        if sp.false in needs:  # a delta function on a jump has no one value
+            raise _NoForm
+        spikes += smooth_diff(weight * phi(z), z, order).subs(z, place) / (abs(slope) * (-slope) ** order)
+    return smooth, spikes
 
 
 def _polar(exponent: sp.Expr) -> sp.Expr:
@@ -84,6 +108,8 @@ def _between_kinks(
     if low == high:
         return sp.S.Zero
     kinks = switches(body, z)
+    if body == 0:
+        return body
     if not kinks:
         return sp.Add(*(_term(term, z, low, high, needs) for term in _terms(body, z)))
     straight = [(kink, found) for kink in kinks if (found := line(kink, z)) and found[0] != 0]

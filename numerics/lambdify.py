@@ -1,6 +1,6 @@
 """The one place where a SymPy expression becomes a function of numbers."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from functools import partial, reduce
 from typing import Any
 
@@ -140,10 +140,7 @@ def lambdify(expr: Any, args: Sequence[sp.Symbol | str] | None = None, backend: 
     except sp.SympifyError:
         raise InputError(f"lambdify takes SymPy expressions, not {expr!r}") from None
     free = {symbol.name: symbol for e in exprs for symbol in e.free_symbols}
-    usual = [n for n in _LEADING if n in free] + sorted(
-        set(free) - set(_LEADING), key=lambda n: (n.lower(), n)
-    )
-    names = usual if args is None else [str(a) for a in args]
+    names = argument_order(free) if args is None else [str(a) for a in args]
     if missing := sorted(set(free) - set(names)):
         raise InputError(f"the expression also depends on {', '.join(missing)}")
     exprs = [e.xreplace({a: free[a.name] for a in e.free_symbols}) for e in exprs]
@@ -156,6 +153,11 @@ def lambdify(expr: Any, args: Sequence[sp.Symbol | str] | None = None, backend: 
 
     function.__doc__ = f"A function of ({', '.join(names)})."
     return function
+
+
+def argument_order(names: Collection[str]) -> list[str]:
+    rest = sorted(set(names) - set(_LEADING), key=lambda n: (n.lower(), n))
+    return [n for n in _LEADING if n in names] + rest
 
 
 def _ordered(names: list[str], positional: Sequence[Any], named: dict[str, Any]) -> list[Any]:

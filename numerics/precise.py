@@ -1,6 +1,6 @@
 """Integrals and roots to mpmath's precision in force, or NotConverged. No digit is lost silently."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 import mpmath as mp
@@ -66,6 +66,32 @@ def root(f: Function, low: Any, high: Any) -> Any:
         if not (left * right <= 0 and small and (left or right)):
             raise NotConverged(f"the change of sign at {mp.nstr(place)} is a pole, a jump or rounding noise")
     return +place
+
+
+def narrow_brackets(
+    f: Callable[[Any, int], Any], low: Any, high: Any, digits: int
+) -> Iterator[tuple[Any, Any]]:
+    """Intervals of this many digits that should hold a root of a costly f(place, digits). The caller checks.
+
+    The first comes from secant steps that each ask only for the digits they can use, and the second from a
+    slow search, which also closes in on a multiple root.
+    """
+    with mp.workdps(8):
+        rough = root(lambda place: f(place, 18), low, high)
+    with mp.workdps(digits + 2 * _GUARD):
+        width, step = abs(rough) * mp.mpf(10) ** -digits, abs(rough) * mp.mpf(10) ** -8
+        known = [(place, f(place, 22)) for place in (rough - step, rough + step)]
+        last, now = 8, 8  # the digits that the two latest places have
+        while (rise := known[-1][1] - known[-2][1]) and now <= digits:
+            place = known[-1][0] - known[-1][1] * (known[-1][0] - known[-2][0]) / rise
+            last, now = now, last + now - 1
+            known.append((place, f(place, min(2 * now, digits) + 6) if now <= digits else 0))
+        first = known[-1][0] - width, known[-1][0] + width
+    yield first
+    with mp.workdps(digits + 2):
+        place = root(lambda place: f(place, 3 * digits), low, high)
+        second = mp.fsub(place, width, exact=True), mp.fadd(place, width, exact=True)
+    yield second
 
 
 def crossing(f: Function, start: tuple[Any, Any], end: tuple[Any, Any], tolerance: Any) -> Any:

@@ -204,9 +204,11 @@ def _panels(f: Integrand, knots: tuple[Any, ...], arithmetic: Arithmetic) -> Qua
     panels = [_Panel(f, a, b, arithmetic) for a, b in zip(knots, knots[1:], strict=False)]
     # The cut is an overestimate, and in doubles it is mostly the rounding of the ends, which no rule mends.
     slack = 2000 if arithmetic.double else 100
+    narrow = [p for p in panels if arithmetic.double and mp.isfinite(p.high - p.low)]
+    blur = sum(p.mass * min(1e-10, 4e-16 * abs(p.low) / (p.high - p.low)) for p in narrow)  # likewise
     while True:
         mass, error, cut = (sum(getattr(p, name) for p in panels) for name in ("mass", "error", "cut"))
-        if error + cut / slack <= arithmetic.tolerance * mass:
+        if error + cut / slack <= arithmetic.tolerance * mass + blur:
             return Quadrature(sum(p.value for p in panels), error + cut, mass, knots)
         worst = max(panels, key=lambda p: p.error + p.cut / slack)
         if len(panels) > _MAX_PANELS or (worst.stalled and worst.cut > worst.error / 100) or not worst.error:

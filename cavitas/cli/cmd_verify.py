@@ -1,0 +1,35 @@
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+import cavitas
+from cavitas.cli.common import JsonFlag, print_json
+
+
+def command(
+    names: Annotated[
+        list[str] | None, typer.Argument(metavar="[NAME or FILE ...]", show_default=False)
+    ] = None,
+    digits: Annotated[int, typer.Option(help="The digits to which numbers must agree.")] = 50,
+    slow: Annotated[bool, typer.Option("--all", help="Decide the slow claims too.")] = False,
+    report: Annotated[
+        Path | None, typer.Option(metavar="DIR", help="Write an HTML page and a LaTeX appendix here.")
+    ] = None,
+    as_json: JsonFlag = False,
+) -> None:
+    """Decide the claims of the two papers, or those of a claim file.
+
+    Examples: cavitas verify; cavitas verify cavity online; cavitas verify paper.claims.toml
+    """
+    from cavitas.verifying import described
+
+    each = None if as_json else lambda claim: print(described(claim), end="\n\n", flush=True)
+    found = cavitas.verify(*(names or []), digits=digits, all=slow, report=report, each=each)
+    if as_json:
+        print_json(claims=found)
+    else:
+        print(found.summary)
+    if report:
+        typer.echo(f"wrote {report / 'index.html'} and {report / 'appendix.tex'}", err=True)
+    raise typer.Exit(found.status)

@@ -1,0 +1,135 @@
+"""What a paper prints, as a value under test, and whether a computed number matches it."""
+
+import re
+from dataclasses import dataclass, replace
+from decimal import Decimal
+from fractions import Fraction
+from typing import Any
+
+import mpmath as mp
+import sympy as sp
+
+from checks.balls import Ball, Value
+from checks.statements import Statement
+from derive import printing
+from derive.errors import InputError
+from derive.parameters import exact, rationalised
+
+_FIGURE = re.compile(r"([-+]?(?:\d+\.?\d*|\.\d+))(?:(?:[eE]|[x×*·]10(?:\^|\*\*)?)[({]?([-+]?\d{1,4})[)}]?)?")
+_PLAIN = str.maketrans("−–⁻⁰¹²³⁴⁵⁶⁷⁸⁹", "---0123456789")
+
+
+@dataclass(frozen=True)
+class Figure:
+    """A number as printed, such as "0.880" or "1.35e-10". It holds if the true value rounds to it."""
+
+    text: str
+
+    def __post_init__(self) -> None:
+        if not isinstance(self.text, str):
+            raise InputError(
+                f'give a printed number as text, such as "{self.text}", so that it keeps its digits'
+            )
+        _ = self.decimal
+
+    @property
+    def decimal(self) -> Decimal:
+        found = _FIGURE.fullmatch("".join(self.text.split()).translate(_PLAIN))
+        if not found:
+            raise InputError(f"{self.text!r} is not a printed number such as 0.880 or 1.35e-10")
+        return Decimal(f"{found[1]}e{found[2] or 0}")
+
+    @property
+    def unit(self) -> Fraction:
+        """Of the last digit."""
+        return Fraction(10) ** int(self.decimal.as_tuple().exponent)
+
+    @property
+    def ends(self) -> tuple[Fraction, Fraction]:
+        return Fraction(self.decimal) - self.unit / 2, Fraction(self.decimal) + self.unit / 2
+
+    @property
+    def digits(self) -> int:
+        return len(self.decimal.as_tuple().digits)
+
+    def moved(self, units: int) -> "Figure":
+        exponent = int(self.decimal.as_tuple().exponent)
+        return Figure(str(Decimal(f"{Fraction(self.decimal) / self.unit + units}e{exponent}")))
+
+    def __str__(self) -> str:
+        return self.text
+
+
+@dataclass(frozen=True)
+class Between:
+    """A value from `low` to `high`. None leaves that side unbounded."""
+
+    low: Any
+    high: Any
+
+    @property
+    def ends(self) -> tuple[Fraction | None, Fraction | None]:
+        low, high = (None if e is None else exact(e, "a bound") for e in (self.low, self.high))
+        return _fraction(low), _fraction(high)
+
+    def __str__(self) -> str:
+        if self.low is None or self.high is None:
+            return f"below {self.high}" if self.low is None else f"above {self.low}"
+        return f"{self.low} to {self.high}"
+
+
+def _fraction(e: sp.Expr | None) -> Fraction | None:
+    return None if e is None else Fraction(str(e if e.is_Rational else e.evalf(80)))
+
+
+def normalised(form: Any) -> Any:
+    """A form with its Python numbers and floats made exact."""
+    if isinstance(form, tuple | list | sp.Tuple):
+        return tuple(map(normalised, form))
+    if form is sp.true or form is sp.false:
+        return bool(form)
+    if form is None or isinstance(form, Figure | Between | Statement | str | bool):
+        return form
+    return rationalised(form) if isinstance(form, sp.Expr) else exact(form, "a printed value")
+
+
+def contains(form: Figure | Between, value: Value) -> bool | None:
+    """Whether the value lies in the form's interval, or None if its error reaches across an end."""
+    low, high = form.ends
+    if isinstance(value, Fraction):
+        return (low is None or low <= value) and (high is None or value <= high)
+    if value.complex:
+        return False
+    gaps = [
+        way * (mp.re(value.mid) - Ball.of(end).mid) for way, end in ((1, low), (-1, high)) if end is not None
+    ]
+    if any(gap < -value.radius for gap in gaps):
+        return False
+    return True if all(gap >= value.radius for gap in gaps) else None
+
+
+def falsified(form: Any, error: sp.Expr, avoiding: Any = None) -> list[Any]:
+    """The form made wrong in each of its parts in turn: a figure by one unit, a formula by this error."""
+    if isinstance(form, tuple):
+        others = avoiding or [None] * len(form)
+        wrong = ((i, w) for i, part in enumerate(form) for w in falsified(part, error, others[i]))
+        return [(*form[:i], part, *form[i + 1 :]) for i, part in wrong]
+    if isinstance(form, Figure):
+        above = isinstance(avoiding, Figure) and avoiding.decimal > form.decimal
+        return [form.moved(-1 if above else 1)]
+    if isinstance(form, Between):
+        return [Between(None, form.low) if form.high is None else replace(form, low=form.high, high=None)]
+    if isinstance(form, Statement):
+        return [form.falsified(error)]
+    if isinstance(form, bool | str):
+        return [not form if isinstance(form, bool) else f"not {form}"]
+    return [error if form == 0 else form * (1 + error) if not form.is_infinite else sp.S.One]
+
+
+def text(form: Any) -> str:
+    """A form, or a computed value, on one line."""
+    if isinstance(form, tuple):
+        return ", ".join(map(text, form))
+    if isinstance(form, bool):
+        return "yes" if form else "no"
+    return printing.text(form) if isinstance(form, sp.Basic) else str(form)

@@ -1,0 +1,143 @@
+"""The numbers that a user's claim can be about: an expression, a root, or what a model's solver gives."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cache
+from typing import Any
+
+import sympy as sp
+from scipy.optimize import brentq
+
+from checks.methods import Enclosed, Estimate, Method
+from checks.ranges import Ranges
+from checks.reading import read_ranges, split
+from checks.roots import Root
+from checks.scope import Scope
+from derive import printing
+from derive.errors import InputError, NoSolution, NotConverged, suggestion
+from derive.model_files import ModelLike, load
+from derive.names import match
+from numerics import enclosures
+from numerics.families import family
+from numerics.lambdify import lambdify
+from numerics.records import RESULT_KEYS, Record
+
+_STATES = ("ground", "metastable", "barrier")
+_DOUBLE_ERROR = 1e-11  # relative, of an expression or a root in doubles
+_ONLINE_ERROR = 1e-8  # relative, where a record has no estimate of its own
+
+
+@dataclass(frozen=True)
+class Subject:
+    """What a printed number is the value of, in words and as a formula, and the ways to compute it.
+
+    The first way decides a claim. The others are for the second opinion that an erratum needs.
+    """
+
+    words: str
+    quantity: sp.Basic | None
+    methods: tuple[Method, ...]
+
+
+def evaluated(value: Any, root: Any, ranges: Any, usual: Any, scope: Scope) -> Subject:
+    """An expression with one value for each variable, or its value at a root in one variable's range."""
+    expr = None if value is None else scope.expression(value)
+    equation = None if root is None else _residual(root, scope)
+    spans = read_ranges(scope, [e for e in (expr, equation) if e is not None], ranges, usual)
+    fixed = {symbol: span.values[0] for symbol, span in spans.items() if len(span.values) == 1}
+    free = {symbol: span.at(fixed) for symbol, span in spans.items() if symbol not in fixed}
+    where = "".join(f", at {printing.text(s)} = {printing.text(v)}" for s, v in fixed.items())
+    if equation is not None:
+        found = _root(equation.subs(fixed), None if expr is None else expr.subs(fixed), free)
+        words = f"{printing.text(found.result)} where {printing.text(equation)} = 0{where}"
+        return Subject(words, found.result, _ways(found))
+    if free or expr is None:
+        raise InputError(f"{next(iter(free))} needs one value, such as ranges = {{ {next(iter(free))} = 1 }}")
+    number = expr.subs(fixed)
+    return Subject(printing.text(expr) + where, expr, _ways(number))
+
+
+def _residual(root: Any, scope: Scope) -> sp.Expr:
+    sides, signs = split(root) if isinstance(root, str) else ([root], [])
+    sides = list(root.args) if isinstance(root, sp.Eq) else sides
+    if signs not in ([], ["="]):
+        raise InputError("root must be one equation, such as cos(x) = x")
+    left, right = map(scope.expression, [*sides, 0][:2])
+    return left - right
+
+
+def _root(equation: sp.Expr, then: sp.Expr | None, free: Ranges) -> Root:
+    if len(free) == 1:
+        ((variable, span),) = free.items()
+        if span.low.is_finite and span.high.is_finite and variable in equation.free_symbols:
+            return Root(equation, variable, span.low, span.high, then)
+    raise InputError(
+        'a root needs one unknown with a finite range, such as ranges = { x = "0:1" }, '
+        "and a value for each other variable"
+    )
+
+
+def _ways(subject: sp.Expr | Root) -> tuple[Method, ...]:
+    """Arb, mpmath and doubles. Without Arb the first two are the same, and count as one."""
+    name = "a root by its change of sign" if isinstance(subject, Root) else "evaluation"
+
+    def in_doubles() -> tuple[float, float]:
+        if isinstance(subject, Root):
+            residual, then = (lambdify(e, [subject.variable]) for e in (subject.expr, subject.result))
+            try:
+                value = then(brentq(residual, *map(float, subject.bracket), xtol=1e-300))
+            except (ValueError, RuntimeError) as error:
+                raise NotConverged(str(error)) from None
+        else:
+            value = lambdify(subject)()
+        return float(value), _DOUBLE_ERROR * abs(float(value))
+
+    precise = [Enclosed(name, lambda: subject, rigorous=rigorous) for rigorous in (True, False)]
+    return *precise[: 1 + enclosures.available()], Estimate("SciPy in doubles", in_doubles)
+
+
+def solved(given: ModelLike, value: Any, parameters: Any, state: str | None, scope: Scope) -> Subject:
+    """One key of `solve`, or an expression in the keys and parameters."""
+    model = load(given)
+    if not isinstance(parameters or {}, Mapping):
+        raise InputError("parameters must be a table, such as { alpha = 3, lam = 0.1 }")
+    point = model.parameters.bind(parameters or {})
+    if state not in (None, *_STATES):
+        raise InputError(f"unknown state {state!r}; {suggestion(str(state), _STATES)}")
+    if value is None:
+        raise InputError('a claim about a model needs `value`, a key of solve such as value = "R"')
+    expr = scope.expression(value)
+    known = sorted(RESULT_KEYS - {"failure", "kind", "branch", "parameters"} | set(point))
+    for symbol in expr.free_symbols:
+        if not match(symbol.name, known):
+            raise InputError(f"solve gives no {symbol.name!r}; {suggestion(symbol.name, known)}")
+
+    @cache
+    def solution() -> Record:
+        found = [r for r in family(model).solve(model, point) if state in (None, r.get("state"))]
+        if not found:
+            raise NoSolution(f"none is {state}")
+        return found[0]
+
+    where = ", ".join(f"{name} = {number}" for name, number in (parameters or {}).items())
+    words = f"{printing.text(expr)} of {model.name}" + f" at {where}" * bool(where)
+    return Subject(words, expr, (Estimate("the solver", lambda: _estimate(expr, solution(), point)),))
+
+
+def _estimate(expr: sp.Expr, record: Record, point: Mapping[str, float]) -> Any:
+    """The value, and its error from that of each result in it."""
+    symbols = sorted(expr.free_symbols, key=sp.default_sort_key)
+    keys = [match(symbol.name, record) for symbol in symbols]
+    if None in keys:
+        raise InputError(
+            f"this model's solution has no {symbols[keys.index(None)]}; it has {', '.join(record)}"
+        )
+    numbers = [record[str(key)] for key in keys]
+    if any(number is None or isinstance(number, str | bool) for number in numbers):
+        if not expr.is_Symbol:
+            raise NotConverged(f"one of {', '.join(map(str, keys))} is not a number here")
+        return numbers[0]
+    relative = record.get("error") or _ONLINE_ERROR
+    value, *slopes = lambdify([expr, *(expr.diff(s) for s in symbols)], symbols)(*numbers)
+    parts = (abs(slope * n) for slope, n, key in zip(slopes, numbers, keys, strict=True) if key not in point)
+    return float(value), relative * float(sum(parts))

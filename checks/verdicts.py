@@ -1,0 +1,54 @@
+"""What one method found, and the rule that makes a verdict of several findings."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from fractions import Fraction
+from typing import Any
+
+GRADES = ("proved", "certified", "confirmed")  # of a statement that holds, the strongest first
+VERDICTS = (*GRADES, "erratum", "undecided", "refuted")
+
+
+@dataclass(frozen=True)
+class Counterexample:
+    """A point at which a statement fails, with its two sides there as text."""
+
+    point: Mapping[str, Fraction]
+    left: str
+    right: str
+
+
+@dataclass(frozen=True)
+class Finding:
+    """One method's answer: a grade, `refuted` or `undecided`. `computed` is text, SymPy or a tuple."""
+
+    verdict: str
+    method: str
+    computed: Any = ""
+    counterexample: Counterexample | None = None
+    step: int | None = None  # in a chain, the first step that does not hold
+
+    @property
+    def holds(self) -> bool:
+        return self.verdict in GRADES
+
+
+def weakest(verdicts: Iterable[str]) -> str:
+    """The verdict on several things that must all hold."""
+    return max(verdicts, key=VERDICTS.index)
+
+
+def decisive(findings: Sequence[Finding]) -> Finding:
+    """The finding that settles one statement: any refutation, or else the strongest."""
+    return min(findings, key=lambda f: -1 if f.verdict == "refuted" else VERDICTS.index(f.verdict))
+
+
+def verdict(on_printed: Sequence[Finding], on_correction: Sequence[Finding] = ()) -> str:
+    """A refuted printed form is an erratum if its correction holds by two methods and fails by none."""
+    found = decisive(on_printed).verdict
+    corrected = len({f.method for f in on_correction if f.holds}) >= 2 and decisive(on_correction).holds
+    return "erratum" if found == "refuted" and corrected else found
+
+
+def exit_status(verdicts: Iterable[str]) -> int:
+    return {"refuted": 1, "undecided": 3}.get(weakest([GRADES[0], *verdicts]), 0)
