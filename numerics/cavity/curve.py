@@ -8,12 +8,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from numerics.cavity.compiled import Losses, field, slope_for
+from numerics.cavity.compiled import Losses, around, field, slope_for
 from numerics.cavity.gaps import Gaps, Unbounded, activation, find_gaps, tabulate
 from numerics.cavity.roots import Array, secant
 
 _NEAR = np.array([2.6, 6.5, 15, 36, 120, 600, 5e3, 1e5])
 OFFSETS = np.concatenate([-_NEAR[::-1], [0.0], _NEAR])
+_DENSE = np.sinh(np.linspace(-4, 4, 300))
 _MOST_RIPPLES = 600
 
 
@@ -50,8 +51,13 @@ class Curve:
         return np.array([x, slope, np.minimum(np.maximum(reached, bottom), top)])
 
 
-def curve(losses: Losses, gamma: float, gapped: bool, window: Array, tolerance: float = 1e-14) -> Curve:
-    """`gapped` says whether gaps are possible. `window` holds the least and greatest t that will be asked for."""
+def curve(
+    losses: Losses, gamma: float, gapped: bool, window: Array, tolerance: float = 1e-14, dense: bool = False
+) -> Curve:
+    """`gapped` says whether gaps are possible, and `dense` looks harder for narrow ones.
+
+    `window` holds the least and greatest t that will be asked for.
+    """
     ripples = _ripples(losses, window) if losses.code.oscillates else []
     x = losses.knots(OFFSETS, *(points[::6] for points in ripples))
     slope = losses.slope(x)[0]
@@ -60,6 +66,7 @@ def curve(losses: Losses, gamma: float, gapped: bool, window: Array, tolerance: 
     t = field(x, slope, gamma)
     if not gapped:
         return Curve(losses, gamma, x, slope, t, None)
+    ripples += [around(*losses.features[1:], _DENSE)] if dense else []
     gaps = find_gaps(
         losses,
         tabulate(losses, -1 / gamma, *ripples, passes=2 + (gamma > 100) + (gamma > 1e4)),

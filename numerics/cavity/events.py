@@ -125,6 +125,8 @@ def _transitions(free: System, paths: list[Path], low: float, high: float) -> It
 
         for p in _equal_energies(states, start, end):
             ahead, behind = sorted(states(p), key=lambda point: point.y[0])
+            if min(ahead.determinant, behind.determinant) < 0:  # as on part of a branch with R = 0
+                continue
             energy = point_outputs(ahead)[0]
             rivals = (
                 state_on(free, nodes, p) for _, nodes in stable if nodes is not first and nodes is not second
@@ -157,7 +159,9 @@ def refined(free: System, event: Event) -> tuple[Event, float]:
     """The event again with the next finer rule, and how far that moved it."""
     if event.other is not None:
         return _refined_transition(free, event)
-    finer = replace(free, rank=free.rank + CHECK, extras=event.kind == "at")
+    finer = replace(
+        free, rank=free.rank + CHECK, extras=event.kind == "at", marginal=event.kind == "gap_onset"
+    )
     middle = node_at(correct(finer, event.y, 1e-7, event.normal), event.normal)
     step = 1e-4 * middle.tangent
     arc = Arc(replace(middle, y=middle.y - step), replace(middle, y=middle.y + step))

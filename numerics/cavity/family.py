@@ -8,6 +8,7 @@ from derive.cavity.model import CavityModel
 from derive.errors import CavitasError
 from derive.parameters import Values
 from numerics.branches import Axis, Diagram, Trace
+from numerics.cavity import phases as diagrams
 from numerics.cavity import tracing
 from numerics.cavity.compiled import compiled
 from numerics.cavity.series import series, solutions_at
@@ -50,3 +51,8 @@ def _runs(points: Sequence[Values]) -> Iterator[tuple[str, list[Values]]]:
 @quietly
 def trace(model: CavityModel, values: Values, axis: Axis) -> Trace:
     return tracing.trace(System(compiled(model), values), axis)
+
+
+@quietly
+def phases(model: CavityModel, values: Values, x: Axis, y: Axis) -> Diagram:
+    return diagrams.phases(System(compiled(model), values), x, y)

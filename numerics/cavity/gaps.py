@@ -71,7 +71,7 @@ def tabulate(losses: Losses, below: float | None, *more: Array, passes: int = 3)
     value, slope, curvature = losses.jet(x)
     tight = np.diff(x, axis=0) <= 3 * losses.grain(x[1:])
     middle = curvature[1:-1]
-    deepest = np.minimum(2 * middle, 2 * middle - np.maximum(curvature[:-2], curvature[2:]))  # between knots
+    deepest = np.minimum(4 * middle, 2 * middle - np.maximum(curvature[:-2], curvature[2:]))  # between knots
     near = deepest < 0 if below is None else (deepest < below) & (middle > below)
     dips = (middle <= curvature[:-2]) & (middle <= curvature[2:]) & near
     knot, example = np.nonzero(dips & ~tight[1:] & ~tight[:-1])
@@ -199,12 +199,15 @@ def _coexistence(
         step = _towards_equal_cost(x, t, gamma, value, slope, rate)
         if iteration > 12:
             floor, ceiling = np.where(step < 0, t, floor), np.where(step > 0, t, ceiling)
-            step = np.where((t - step < floor) | (t - step > ceiling), t - (floor + ceiling) / 2, step)
+            step = np.where(np.abs(step) > (ceiling - floor) / 2, t - (floor + ceiling) / 2, step)
         t = t - step
-        moved = np.clip(x - (field(x, slope, gamma) - t) / rate, low, high)
-        change = np.abs(step) + (np.abs(moved - x) * np.minimum(rate, 1)).max(axis=0)
-        x = moved
-        if (change <= np.sqrt(tolerance) / 10 * (x[1] - x[0]) + 8 * EPS * np.abs(t) + 1e-15).all():
+        miss, width = np.where(pinned, 0.0, field(x, slope, gamma) - t), x[1] - x[0]
+        # Near a spinodal a tiny miss would throw x across its cell, so an x that is good enough stays.
+        good = np.abs(miss) <= tolerance * width + 8 * EPS * np.abs(t) + 1e-16
+        move = np.where(good, 0.0, miss / rate)
+        x = np.clip(x - move, low, high)
+        change = np.abs(step) + np.abs(move).max(axis=0)
+        if (change <= np.sqrt(tolerance) / 10 * width + 8 * EPS * np.abs(t) + 1e-15).all():
             break
     return np.array([x[0], x[1], t])
 

@@ -16,7 +16,7 @@ from numerics.cavity.roots import EPS, Array, Index
 from numerics.lambdify import kernel
 
 # The rows of what `conditional` returns. Those from MOMENTS on are <d^a v^c> for (a, c) in POWERS.
-MASS, SUSCEPTIBILITY, SHIFT, TRAIN_LOSS, FLUCTUATION, SHOCK, MOMENTS = range(7)
+MASS, SUSCEPTIBILITY, SHIFT, TRAIN_LOSS, FLUCTUATION, SHOCK, BACKWARD, MOMENTS = range(8)
 POWERS = ((1, 0), (1, 1), (1, 2), (1, 3), (2, 1), (2, 2), (3, 1))
 ROW_OF = {(2, 0): SHIFT} | {power: MOMENTS + i for i, power in enumerate(POWERS)}
 _ROWS = MOMENTS + len(POWERS)
@@ -47,6 +47,13 @@ class Examples:
 
 
 @dataclass(frozen=True)
+class Wanted:
+    gaps: bool  # whether there may be any
+    loss: bool = False
+    stability: bool = False  # the AT average
+
+
+@dataclass(frozen=True)
 class Conditional:
     values: Array  # [quantity, example]
     scale: Array  # of the watched integrands, which later examples of the same average are held to
@@ -56,23 +63,26 @@ class Conditional:
 
 
 def conditional(
-    examples: Examples, gamma: float, gapped: bool, level: Level, extras: bool, scale: Array | float
+    examples: Examples, gamma: float, level: Level, wanted: Wanted, scale: Array | float
 ) -> Conditional:
-    """Every average over t that the equations need. `extras` adds the loss and the AT average."""
+    """Every average over t that the equations need."""
     window = examples.window(level)
-    graph = curve(examples.losses, gamma, gapped, window, level.tolerance / 100)
-    found = integrate(
-        graph_panels(graph, window, 0.25 * examples.sigma),
-        partial(_sample, examples, gamma, level.order, extras, gapped, scale),
-        partial(_split, examples),
-        rule(level.order),
-        level.tolerance / 30,
-    )
-    values = _by_example(found.panels, found.sums, len(examples.mean))
-    # The mass is 1. Dividing by it removes most of the rounding of v when σ is tiny, and shows a lost band.
-    lost = np.abs(values[MASS] - 1) @ examples.weight
-    if not lost < 1e-3:
-        raise NotConverged("the average over the cavity field could not be resolved")
+    for dense in (False, True):
+        graph = curve(examples.losses, gamma, wanted.gaps, window, level.tolerance / 100, dense)
+        found = integrate(
+            graph_panels(graph, window, 0.25 * examples.sigma),
+            partial(_sample, examples, gamma, level.order, wanted, scale),
+            partial(_split, examples),
+            rule(level.order),
+            level.tolerance / 30,
+        )
+        values = _by_example(found.panels, found.sums, len(examples.mean))
+        # The mass is 1 unless a band was lost, and it is nowhere negative unless a gap was.
+        lost = np.abs(values[MASS] - 1) @ examples.weight
+        if lost < 1e-3 and values[BACKWARD] @ examples.weight > -level.tolerance:
+            break
+    else:
+        raise NotConverged("the bands and gaps of the activation could not be resolved")
     counts = None
     if graph.gaps is not None and len(graph.gaps.t):
         gaps = graph.gaps
@@ -84,6 +94,7 @@ def conditional(
         ):
             values[row] += np.bincount(gaps.example, term * density, len(examples.mean))
         counts = np.bincount(gaps.example, None, len(examples.mean))
+    # Dividing by the mass removes most of the rounding of v when σ is tiny.
     return Conditional(values / values[MASS], found.scale, found.error, gaps=counts)
 
 
@@ -101,7 +112,8 @@ def graph_panels(graph: Curve, window: Array, tolerance: Array) -> Array:
     first, last = along[0], along[len(window) - 1]
     along = along.take(order)
     x, slope, t = knots.reshape(3, -1).take(order, axis=1)
-    knot, example = np.nonzero((along[:-1] >= first) & (along[1:] <= last) & (t[1:] > t[:-1]))
+    rising = t[1:] - t[:-1] > 1e-13 * np.abs(x[1:] - x[:-1])
+    knot, example = np.nonzero((along[:-1] >= first) & (along[1:] <= last) & rising)
     low, high = (knot, example), (knot + 1, example)
     return np.array([example, x[low], x[high], slope[low], slope[high]])
 
@@ -156,14 +168,13 @@ def _sample(
     examples: Examples,
     gamma: float,
     order: int,
-    extras: bool,
-    gapped: bool,
+    wanted: Wanted,
     scale: Array | float,
     panels: Array,
 ) -> Sample:
     example: Index = panels[0].astype(np.intp)
     sigma = examples.sigma[example]
-    nodes = _nodes(examples.losses.take(example), gamma, panels, sigma, rule(order).nodes, extras)
+    nodes = _nodes(examples.losses.take(example), gamma, panels, sigma, rule(order).nodes, wanted.loss)
     dt = nodes.dx + nodes.dpull
     v = ((panels[1] - examples.mean[example]) + nodes.offset + nodes.pull) / sigma
     density = normal(v) / sigma
@@ -172,14 +183,13 @@ def _sample(
     np.multiply(density, dt, out=values[MASS])
     np.multiply(density, nodes.dpull, out=values[SUSCEPTIBILITY])
     _moments(values, -nodes.pull, v)
-    if extras:
+    if wanted.loss:
         values[TRAIN_LOSS] = values[MASS] * nodes.value
-        if not gapped:
-            values[FLUCTUATION] = np.where(dt > 0, values[SUSCEPTIBILITY] * nodes.dpull / dt, 0.0)
-    importance = examples.density[example]
-    if (values[MASS].min(axis=0) * importance).min() < -1e-6:
-        raise NotConverged("a gap of the activation could not be resolved")
-    watched = FLUCTUATION + 1 if extras else TRAIN_LOSS
+    if wanted.stability:
+        values[FLUCTUATION] = np.where(dt > 0, values[SUSCEPTIBILITY] * nodes.dpull / dt, 0.0)
+    if wanted.gaps:
+        np.minimum(values[MASS], 0, out=values[BACKWARD])
+    watched, importance = FLUCTUATION + 1 if wanted.loss else TRAIN_LOSS, examples.density[example]
     return Sample(values, watched, examples.weight[example], importance, nodes.noise, scale)
 
 

@@ -11,13 +11,14 @@ from derive import symbols as sym
 from derive.cavity import meanfield, moments
 from derive.errors import NotConverged
 from numerics.cavity import inner
-from numerics.cavity.inner import Conditional, Examples, normal
+from numerics.cavity.inner import Conditional, Examples, Wanted, normal
 from numerics.cavity.mesh import Mesh, State, mesh_for
 from numerics.cavity.panels import Integral, Level, Sample, cut, integrate, rule
 from numerics.cavity.roots import EPS, Array
 from numerics.cavity.teacher import Teacher
 from numerics.lambdify import Function, kernel
 
+SMALL_LOSS = 1e-8  # the error of a smaller loss is relative to this
 _mean, _sigma = sp.symbols("mean sigma", real=True)
 _misclassified = kernel([sym.label, _mean, _sigma], [moments.misclassified(_mean, _sigma)])
 
@@ -27,9 +28,9 @@ class Averages:
     values: Array  # of `moments.AVERAGES`
     gradient: Array  # [average, `moments.STATE`]
     carry: float  # ∂drive/∂susceptibility, as the drive is computed from it
-    train_loss: float  # NaN unless extras were asked for
+    train_loss: float  # NaN unless it was wanted
     fluctuation: float
-    scale: Array  # of the three averages, and with extras of those two: the mean of absolute values
+    scale: Array  # of the three averages, and of those two if wanted: the mean of absolute values
     error: Array  # of the same, relative to the scale
     mesh: Mesh
 
@@ -41,11 +42,14 @@ def over_teacher(
     mesh: Array,
     given: Callable[[Examples, Array, Array | float], Conditional],
     watched: int,
+    scale: Array | float = 1e-300,
 ) -> tuple[Integral, Array]:
-    """The average of given(examples, u, scale), and the inner averages' own relative errors."""
+    """The average of given(examples, u, scale), and the inner averages' own relative errors.
+
+    `scale` is the least size that the inner averages' errors are relative to.
+    """
     used = rule(level.order, closed=True)
     stretch, along, sigma = state.gaussian(teacher.noise)
-    scale: Array | float = 1e-300
     errors = []
 
     def sample(panels: Array) -> Sample:
@@ -80,23 +84,23 @@ def _from_moments() -> tuple[list[int], list[int], Function]:
 
 
 def averages(
-    teacher: Teacher, state: State, level: Level, near: Mesh | None = None, extras: bool = False
+    teacher: Teacher, state: State, level: Level, wanted: Wanted, near: Mesh | None = None
 ) -> Averages:
     """The right-hand sides of the mean-field equations, and their derivatives."""
     rows, powers, assemble = _from_moments()
-    gapped = state.gamma > teacher.onset
     leading = [inner.SUSCEPTIBILITY, inner.ROW_OF[1, 0], inner.SHIFT, inner.TRAIN_LOSS, inner.FLUCTUATION]
     chosen, of_u = np.array([*leading, inner.SHOCK, *rows]), np.array([0, 1, 0, 0, 0, 0, *powers])
 
     def given(examples: Examples, u: Array, scale: Array | float) -> Conditional:
-        found = inner.conditional(examples, state.gamma, gapped, level, extras, scale)
+        found = inner.conditional(examples, state.gamma, level, wanted, scale)
         values = found.values[chosen] * np.array([np.ones(len(u)), u, u * u])[of_u]
         least = found.scale.copy()
         least[:2] = least[inner.SUSCEPTIBILITY], 0.03 * np.sqrt(least[inner.SHIFT])
         return Conditional(values, found.scale, found.error, least, found.gaps)
 
     mesh = mesh_for(teacher, state, level, near)
-    found, inner_error = over_teacher(teacher, state, level, mesh.panels, given, 5 if extras else 3)
+    least = np.array([1e-300] * 3 + [SMALL_LOSS] * 2 * wanted.loss)
+    found, inner_error = over_teacher(teacher, state, level, mesh.panels, given, len(least), least)
     totals = np.zeros(12)
     by_part = found.sums @ (found.panels[0][:, None] == np.arange(len(teacher.noise)))
     for noise, (chi, _, _, _, _, shock, *rest) in zip(
@@ -108,7 +112,7 @@ def averages(
         raise NotConverged("an average over the examples is not finite")
     inner_error[inner.MASS : inner.SHIFT] = inner_error[inner.SUSCEPTIBILITY], inner_error[inner.MASS]
     values = np.array([chi, totals[0], totals[1]])
-    extra = (train_loss, fluctuation) if extras else (np.nan, np.nan)
+    extra = (train_loss, fluctuation) if wanted.loss else (np.nan, np.nan)
     return Averages(
         values,
         totals[2:11].reshape(3, 3),
@@ -131,9 +135,11 @@ def generalisation(teacher: Teacher, state: State, level: Level) -> tuple[Array,
         # The last tenth of the window holds more than all that is beyond it.
         beyond = beyond + np.abs(loss) * (np.abs(u) > 0.9 * level.reach)
         return Conditional(
-            np.array([loss, wrong, beyond]), found.scale, found.error, np.append(found.scale, 1e-12)
+            np.array([loss, wrong, beyond]), found.scale, found.error, np.append(found.scale, SMALL_LOSS)
         )
 
-    found, inner_error = over_teacher(teacher, state, level, mesh_for(teacher, state, level).panels, given, 2)
+    found, inner_error = over_teacher(
+        teacher, state, level, mesh_for(teacher, state, level).panels, given, 2, SMALL_LOSS
+    )
     totals = found.sums.sum(axis=1)
     return totals[:2], (found.error + [inner_error[0], 0]) * found.scale + [totals[2], 0], found.scale

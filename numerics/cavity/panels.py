@@ -74,6 +74,7 @@ def integrate(
     """Split panels until each one's error is within the tolerance. `split` cuts columns at given shares."""
     most = 4 * panels.shape[1] + 60
     kept_panels, kept_sums, size, error = [], [], 0.0, 0.0
+    pending: list[tuple[int, float]] = []  # how many panels each pass left to split, and their error
     for depth in range(_DEEPEST + 1):
         found = sample(panels)
         sums = used.weights @ found.values
@@ -82,9 +83,13 @@ def integrate(
         changes = None if found.regime is None else found.regime[1:] != found.regime[:-1]
         tail, errors = _errors(found.values[: found.watched], used, changes)
         errors /= whole[:, None]
-        coarse = ((errors * found.importance > tolerance) & (tail > found.noise * size_here)).any(axis=0)
-        count = np.count_nonzero(coarse)
-        if count == 0 or count > most or depth == _DEEPEST:
+        resolvable = tail > found.noise * size_here
+        errors = np.where(resolvable, errors, errors / 20)  # rounding errors mostly cancel
+        coarse = ((errors * found.importance > tolerance) & resolvable).any(axis=0)
+        if not coarse.any() or depth == _DEEPEST:
+            break
+        pending.append((np.count_nonzero(coarse), float((errors @ (coarse * found.weight)).max())))
+        if pending[-1][0] > most or _stalled(pending):
             break
         fine = ~coarse
         kept_panels.append(panels[:, fine])
@@ -99,6 +104,11 @@ def integrate(
     if kept_panels:
         panels, sums = np.hstack([*kept_panels, panels]), np.hstack([*kept_sums, sums])
     return Integral(panels, sums, whole, error + (errors * found.weight).sum(axis=1))
+
+
+def _stalled(pending: list[tuple[int, float]]) -> bool:
+    """Whether splitting only multiplies the panels, as it does when the values are noisier than was known."""
+    return len(pending) > 3 and pending[-1][0] > 2 * pending[-3][0] and pending[-1][1] > pending[-3][1] / 2
 
 
 def _errors(values: Array, used: Rule, changes: Array | None) -> tuple[Array, Array]:

@@ -12,7 +12,7 @@ from derive.cavity import meanfield as mf
 from derive.errors import NotConverged
 from derive.parameters import Values
 from numerics.cavity.mesh import State
-from numerics.cavity.outer import generalisation
+from numerics.cavity.outer import SMALL_LOSS, generalisation
 from numerics.cavity.roots import EPS, Array
 from numerics.cavity.system import CHECK, FINE, LEVELS, SOURCE, Point, System
 from numerics.lambdify import kernel
@@ -20,13 +20,16 @@ from numerics.newton import bordered, correct, newton_step
 from numerics.records import Record, point_record
 
 TARGET = (1e-9, 1e-7)  # relative error, without gaps and with them
-SMALL_LOSS = 1e-8  # the error of a smaller loss is relative to this
-SMALL_OVERLAP = 1e-3  # and that of a smaller R/√q to this
+SMALL_OVERLAP = 1e-3  # the error of a smaller R/√q is relative to this
 
 _q = sym.R**2 + mf.Q
 _outputs = kernel(
     [sym.R, mf.Q, sym.alpha, sym.lam, mf.train_loss, mf.fluctuation],
     [_q, mf.ENERGY.subs(sym.q, _q), mf.AT_AVERAGE],
+)
+_rough = kernel(
+    [sym.gamma, sym.R, mf.Q, sym.alpha, sym.lam, mf.train_loss, mf.fluctuation, mf.shift],
+    [mf.STATIONARY_ENERGY.subs(sym.q, _q), mf.AT_AVERAGE],
 )
 _rms = kernel([mf.train_loss], [mf.rms_error(mf.train_loss)])
 
@@ -57,7 +60,7 @@ class Solution:
         state, values = self.state, self.values
         return _outputs(state.R, state.Q, values["alpha"], values["lam"], self.train_loss, self.fluctuation)
 
-    def record(self, state: str, **more: Any) -> Record:
+    def record(self, state: str | None, **more: Any) -> Record:
         model = self.point.teacher.code.model
         q, energy, at = map(float, self._derived())
         outputs = {"gamma": self.state.gamma, "R": self.state.R, "q": q, "energy": energy}
@@ -77,12 +80,11 @@ class Solution:
         )
 
 
-def point_outputs(point: Point) -> tuple[float, float]:
-    """The energy and the AT average at an evaluation that has its extras."""
+def point_outputs(point: Point) -> list[float]:
+    """The energy and the AT average of the solution near an evaluation that has its extras."""
     state, values, found = point.state, point.values, point.averages
-    return tuple(
-        _outputs(state.R, state.Q, values["alpha"], values["lam"], found.train_loss, found.fluctuation)[1:]
-    )
+    averages = found.train_loss, found.fluctuation, found.values[2]
+    return _rough(state.gamma, state.R, state.Q, values["alpha"], values["lam"], *averages)
 
 
 def states(energies: list[float], barriers: list[bool]) -> list[str]:
@@ -133,7 +135,7 @@ def _checked(system: System, y: Array, near: Point | None, normal: Array | None)
         step = newton_step(point, normal)
         error = _error(point, step, normal)
         if error <= TARGET[point.gapped]:
-            return _complete(point, error)
+            return completed(point, error)
         y = y + step
         if np.abs(step).max() > max(1e-6, rounding):
             y = correct(replace(finer, extras=False), y, max(1e-7, rounding), normal, point).y
@@ -167,7 +169,7 @@ def _size(value: float, scale: float) -> float:
     return max(abs(value), 1e-2 * scale, SMALL_LOSS)
 
 
-def _complete(point: Point, error: float) -> Solution:
+def completed(point: Point, error: float) -> Solution:
     """Add the errors on unseen examples. A loss that grows fast may need a wide window, or overflow."""
     test_loss = math.nan
     for level, _ in LEVELS[CHECK:]:
@@ -199,7 +201,10 @@ def _recovery(system: System, y: Array, least: float) -> Solution:
         points.append(point)
     table = np.array(rows)
     limit, rougher = (np.polyfit(roots[i:] / roots[0], table[i:], len(roots) - 1 - i)[-1] for i in (0, 1))
-    vanishing = np.abs(limit) < 1e-3 * np.abs(table[-1])
+    powers = np.log2(np.abs(table[-3:-1] / table[-2:]))  # of √δ, which at a cusp of the loss are not whole
+    vanishing = (np.abs(limit) < 1e-3 * np.abs(table[-1])) | (powers[1] > 0.1) & (
+        powers[1] > 0.98 * powers[0]
+    )
     error = (
         10 * float((np.abs(limit - rougher) / np.maximum(np.abs(limit), SMALL_LOSS))[~vanishing].max())
         + 2e-10

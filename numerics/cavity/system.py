@@ -12,6 +12,7 @@ from derive.errors import NotConverged
 from derive.parameters import Values
 from numerics.branches import Axis
 from numerics.cavity.compiled import Compiled
+from numerics.cavity.inner import Wanted
 from numerics.cavity.mesh import Mesh, State
 from numerics.cavity.outer import Averages, averages
 from numerics.cavity.panels import Level
@@ -117,7 +118,10 @@ class System:
     free: tuple[Scale, ...] = ()
     rank: int = SEARCH
     source: float = SOURCE
-    extras: bool = False
+    extras: bool = False  # whether to average the loss and the AT condition too
+    marginal: bool = (
+        False  # at the onset of gaps, where they have no width and the AT average may be infinite
+    )
 
     def values_at(self, y: Array) -> Values:
         return self.values | {
@@ -141,11 +145,18 @@ class System:
                 columns.append(near.jacobian[:, i])
             else:
                 step = (1e-3 if self.rank == SEARCH else 1e-5) * np.eye(len(y))[i]
-                moved = replace(self, extras=False)._evaluate(y + step, point.averages.mesh)[0]
+                moved = replace(self, extras=False).moved(point, y + step)
                 columns.append((moved.residual - point.residual) / step[i])
         return replace(point, jacobian=np.column_stack([point.jacobian, *columns]))
 
-    def _evaluate(self, y: Array, mesh: Mesh | None) -> tuple[Point, dict[str, Array]]:
+    def moved(self, point: Point, y: Array, averaged: bool = True) -> Point:
+        """A small step away, without the parameters' columns. α and λ alone leave the averages as they are."""
+        same = (y[:3] == point.y[:3]).all() and teacher_at(self.code, self.values_at(y)) == point.teacher
+        return self._evaluate(y, point.averages.mesh, point.averages if same or not averaged else None)[0]
+
+    def _evaluate(
+        self, y: Array, mesh: Mesh | None, found: Averages | None = None
+    ) -> tuple[Point, dict[str, Array]]:
         if not np.abs(y).max() < 600:
             raise OutOfRange("the solution leaves the range that is searched")
         values = self.values_at(y)
@@ -158,7 +169,9 @@ class System:
         if state.Q < 1e-23 * state.R**2 + 1e-200:
             raise NotConverged("q − R² is too small to resolve")
         teacher = teacher_at(self.code, values)
-        found = averages(teacher, state, LEVELS[self.rank][state.gamma > teacher.onset], mesh, self.extras)
+        gaps = state.gamma > teacher.onset and not self.marginal
+        wanted = Wanted(gaps, self.extras, self.extras and not gaps and not self.marginal)
+        found = found or averages(teacher, state, LEVELS[self.rank][gaps], wanted, mesh)
         given = np.array(
             [state.gamma, state.R, state.Q, values["alpha"], values["lam"], *found.values, self.source]
         )

@@ -69,7 +69,7 @@ def event_solution(free: System, event: Event) -> Solution:
     scale = free.free[0]
     if 3 * moved * scale.rate(better.y[3]) > 1e-6 * abs(scale.value(better.y[3])):
         better, moved = refined(replace(free, rank=free.rank + 1), better)
-    solution = finish(free, better.y, None, better.normal)
+    solution = finish(replace(free, marginal=event.kind == "gap_onset"), better.y, None, better.normal)
     relative = 3 * moved * scale.rate(better.y[3]) / max(abs(scale.value(better.y[3])), 1e-300)
     return replace(solution, error=max(solution.error, relative), event=event.kind)
 
