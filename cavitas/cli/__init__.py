@@ -21,7 +21,9 @@ app = typer.Typer(
 
 for _module in pkgutil.iter_modules(__path__):
     if _module.name.startswith("cmd_"):
-        app.command(_module.name.removeprefix("cmd_"))(import_module(f"{__name__}.{_module.name}").command)
+        _command = import_module(f"{__name__}.{_module.name}")
+        _settings = getattr(_command, "SETTINGS", None)
+        app.command(_module.name.removeprefix("cmd_"), context_settings=_settings)(_command.command)
 
 
 def _show_version(asked: bool) -> None:
