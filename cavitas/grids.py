@@ -15,6 +15,7 @@ from numerics.records import cell
 
 PathLike = str | os.PathLike[str]
 LONGEST = 1_000_000  # values on one axis
+LARGEST = 100_000_000  # points, which take a week of one core at the least
 
 
 @dataclass(frozen=True)
@@ -35,6 +36,10 @@ class Grid:
             else:
                 fixed[name] = parameters.find(name).check(value)
         grid = Grid(parameters, fixed, axes)
+        if grid.size > LARGEST:
+            raise InputError(
+                f"the grid of {', '.join(axes)} has {grid.size:.3g} points; the limit is {LARGEST:.0e}"
+            )
         next(grid.points())  # names a missing parameter
         return grid
 
@@ -103,8 +108,8 @@ def _span(parameter: Parameter, text: str) -> list[Any]:
     low, high = map(parameter.check, words[:2])
     steps = int(Parameter(f"the COUNT of {name}", low=1, high=LONGEST, integer=True).check(words[2])) - 1
     if len(words) == 3:
-        first, last = Fraction(str(low)), Fraction(str(high))
-        inner = [float(first + (last - first) * i / steps) for i in range(1, steps)]
+        (a, b), (c, d) = (Fraction(str(end)).as_integer_ratio() for end in (low, high))
+        inner = [(a * d * (steps - i) + c * b * i) / (b * d * steps) for i in range(1, steps)]
     elif min(low, high) > 0:
         start, stop = math.log10(low), math.log10(high)
         inner = [float(f"{10 ** (start + (stop - start) * i / steps):.14g}") for i in range(1, steps)]

@@ -7,6 +7,7 @@ from contextlib import closing
 from dataclasses import dataclass
 from functools import partial
 from itertools import chain, islice, pairwise, product
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from cavitas.grids import Grid, PathLike, heading
@@ -84,7 +85,8 @@ def streamed(
     if plot is not None:
         from cavitas.plots.style import checked_path
 
-        checked_path(plot)
+        if checked_path(plot).resolve() == Path(str(out)).expanduser().resolve():
+            raise InputError(f"the plot and the table cannot both go to {out}")
         grid.longest_axis()
     return loaded.name, grid, _records(loaded, grid, Workers.of(jobs, scheduler), out, progress)
 
@@ -101,9 +103,14 @@ def _records(
         if done and progress:
             print(f"{out} already has {done} of the {grid.size} points", file=sys.stderr)
         yield from file.kept()
-        for records in _points(model, grid, workers, done, progress):
-            file.append(records)
-            yield from records
+        try:
+            for records in _points(model, grid, workers, done, progress):
+                file.append(records)
+                yield from records
+        except KeyboardInterrupt:
+            if progress:
+                print(f"stopped; {out} has {file.rows} rows, and the same command resumes", file=sys.stderr)
+            raise
         file.finish()
 
 

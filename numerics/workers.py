@@ -3,6 +3,7 @@
 Functions and tasks must pickle: send a model, never the functions that were lambdified from it.
 """
 
+import logging
 import math
 import os
 import signal
@@ -192,20 +193,22 @@ def _on_cluster(work: Callable[[A], B], tasks: Iterator[A], workers: Workers) ->
         client = distributed.Client(address, timeout=CONNECT, set_as_default=False)
     except (OSError, ValueError) as error:
         raise InputError(f"cannot reach a Dask scheduler at {address}: {error}") from None
-    with client:
-        pending: deque[Any] = deque()
-        try:
-            if not client.nthreads():
-                warnings.warn(f"the scheduler at {address} has no workers yet; waiting", stacklevel=2)
-            known = client.scheduler_info()["workers"].values()
-            if limits := [worker["memory_limit"] or math.inf for worker in known]:
-                how_many_fit(workers.task, workers.memory, min(limits), "a worker of the cluster")
-            while True:
-                room = max(0, 4 * max(8, len(client.nthreads())) - len(pending))
-                pending.extend(client.submit(work, task, pure=False) for task in islice(tasks, room))
-                if not pending:
-                    return
-                yield pending.popleft().result()
-        except (OSError, CancelledError, distributed.KilledWorker) as error:
-            reason = str(error).partition("\n")[0] or type(error).__name__
-            raise CavitasError(f"the cluster at {address} failed: {reason}") from None
+    pending: deque[Any] = deque()
+    try:
+        if not client.nthreads():
+            warnings.warn(f"the scheduler at {address} has no workers yet; waiting", stacklevel=2)
+        known = client.scheduler_info()["workers"].values()
+        if limits := [worker["memory_limit"] or math.inf for worker in known]:
+            how_many_fit(workers.task, workers.memory, min(limits), "a worker of the cluster")
+        while True:
+            room = max(0, 4 * max(8, len(client.nthreads())) - len(pending))
+            pending.extend(client.submit(work, task, pure=False) for task in islice(tasks, room))
+            if not pending:
+                return
+            yield pending.popleft().result()
+    except (OSError, CancelledError, distributed.KilledWorker) as error:
+        reason = str(error).partition("\n")[0] or type(error).__name__
+        raise CavitasError(f"the cluster at {address} failed: {reason}") from None
+    finally:
+        with distributed.utils.silence_logging_cmgr(logging.CRITICAL):  # its traceback for a lost scheduler
+            client.close()

@@ -29,6 +29,8 @@ def command(
 
     given: dict[str, Any] = {"out": out, "plot": plot, "jobs": jobs, "scheduler": scheduler, "progress": True}
     given |= assignments(words)
+    if y and given["plot"]:
+        streamed(model, **given)  # checks the input, the plot's too, and solves nothing
     draw = plot_later(given, y)
     if given["out"] and not (as_json or given["plot"] or y):  # nothing needs the whole table in memory
         _report(streamed(model, **given)[2], given["out"])

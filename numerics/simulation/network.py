@@ -107,4 +107,5 @@ def _measured(
         )
     if model.binary:
         measured["eg"] = np.mean(test.label * t <= 0)
-    return {key: float(value) for key, value in measured.items() if value is not None}
+    # A loss may be undefined, or overflow, at some test example.
+    return {key: float(value) for key, value in measured.items() if value is not None and abs(value) < 1e150}

@@ -75,6 +75,7 @@ def test_the_same_command_resumes_to_the_same_table(start, cli, whole, tmp_path,
     (os.killpg if stop == signal.SIGINT else os.kill)(process.pid, stop)  # a terminal signals the whole group
     errors = process.communicate(timeout=120)[1]  # which also waits for its workers to go
     assert process.returncode != 0 and "Traceback" not in errors and rows(out) < 800
+    assert stop == signal.SIGKILL or "the same command resumes" in errors
     resumed = cli(*words)
     assert resumed.status == 0 and "already has" in resumed.err
     assert out.read_bytes() == whole
