@@ -2,15 +2,19 @@
 
 from typing import Any
 
+from derive.cavity.model import CavityModel
 from derive.model_files import ModelLike, load
 from numerics.families import family
 from numerics.records import Solutions
 
 
-def solve(model: ModelLike, /, **parameters: Any) -> Solutions:
+def solve(model: ModelLike, /, *, search: bool = True, **parameters: Any) -> Solutions:
     """Every solution at one point, lowest energy first.
 
+    With `search=False`, just one solution of a cavity model, which is quicker if its loss is not convex.
     Raises NoSolution if no finite one exists, and NotConverged rather than return a doubtful number.
     """
     loaded = load(model)
-    return Solutions(family(loaded).solve(loaded, loaded.parameters.bind(parameters)))
+    solver = family(loaded)
+    find = solver.solve if search or not isinstance(loaded, CavityModel) else solver.solve_one
+    return Solutions(find(loaded, loaded.parameters.bind(parameters)))

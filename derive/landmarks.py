@@ -49,7 +49,7 @@ def _centre(chain: list[sp.Expr], variable: sp.Symbol) -> sp.Expr:
 
 
 def breaks(expr: sp.Expr, variable: sp.Symbol) -> tuple[list[sp.Expr], list[sp.Expr]]:
-    """Places that include every kink, jump and cusp: those in closed form, and the zeros of other expressions.
+    """Places that include every kink, jump and cusp: closed forms, and expressions that are 0 there.
 
     A closed form may be complex or infinite at some parameters; there is then no such place.
     """

@@ -1,7 +1,7 @@
 """Each kind of model has a module with the same four functions.
 
 solve(model, values) -> list[Record]                       every solution at one point
-solve_many(model, points) -> list[list[Record] | CavitasError]    neighbouring points, warm-started
+solve_many(model, points) -> Iterable[list[Record] | CavitasError]    neighbours, warm-started
 trace(model, values, axis) -> Trace
 phases(model, values, x, y) -> Diagram
 

@@ -23,7 +23,7 @@ EQUATIONS = (
 )
 AT_AVERAGE = alpha * fluctuation  # stable when below 1 (Eq. 22)
 ENERGY = alpha * train_loss + lam * q / 2  # per weight
-# The same at a solution, and stationary there in γ, R and q, so a rough solution gives it to twice the digits.
+# The same at a solution, and stationary there in γ, R and q: a rough solution gives it to twice the digits.
 STATIONARY_ENERGY = ENERGY - (EQUATIONS[2].lhs - EQUATIONS[2].rhs) / (2 * gamma)
 
 

@@ -66,8 +66,8 @@ def shock_strength(f: sp.Expr = d**2) -> sp.Expr:
 def averages() -> tuple[dict[tuple[int, int, int], sp.Symbol], list[sp.Expr]]:
     """The moments by their powers (a, b, c); and in them `drive`, `shift` and the 3×3 ∂AVERAGES/∂STATE.
 
-    Last comes ∂drive/∂susceptibility. The value of `susceptibility` is an input. The solver takes it as in Eq. 27, since its Stein form cancels
-    when σ is small.
+    Last comes ∂drive/∂susceptibility. The value of `susceptibility` is an input. The solver takes it as in
+    Eq. 27, since its Stein form cancels when σ is small.
     """
     form = mf.stein_form(noise)
     moments: dict[tuple[int, int, int], sp.Symbol] = {}

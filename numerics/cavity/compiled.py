@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property, lru_cache
+from functools import cached_property, lru_cache, partial
 
 import numpy as np
 import sympy as sp
@@ -64,9 +64,14 @@ class Features:
             kinks = np.where(np.isfinite(kinks), kinks, np.nan)
         for switch in self._implicit:
             grid = np.sort(np.vstack([around(centres, widths, _SCAN), np.nan_to_num(kinks)]), axis=0)
-            zeros = sign_changes(lambda z, f=switch: tuple(filled(f(z, *others), z.shape)), grid)  # type: ignore[misc]
+            zeros = sign_changes(partial(_with_slope, switch, others), grid)
             kinks = np.vstack([kinks, zeros])
         return kinks, centres, widths
+
+
+def _with_slope(f: Function, others: Sequence[Array | float], z: Array) -> tuple[Array, Array]:
+    value, slope = filled(f(z, *others), z.shape)
+    return value, slope
 
 
 _SCAN = np.sinh(np.linspace(-1, 1, 121) * 3.4) * np.linspace(-1.4, 1.4, 121) ** 2 * 2
@@ -184,7 +189,7 @@ class Losses:
         return self.code.features.locate(len(self.s), self.label, self.s, *self.own)
 
     def knots(self, offsets: Array, *more: Array) -> Array:
-        """Sorted points: both sides of each kink, these offsets from each smooth feature, and two far ends."""
+        """Sorted points: both sides of each kink, these offsets from each smooth feature, two far ends."""
         kinks, centres, widths = self.features
         points = [np.repeat([[-FAR], [FAR]], len(self.s), axis=1), around(centres, widths, offsets), *more]
         if not len(kinks):

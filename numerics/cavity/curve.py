@@ -28,7 +28,7 @@ class Curve:
     gaps: Gaps | None
 
     def at(self, t: Array, tolerance: Array | float = 0.0) -> Array:
-        """(x, ℓ′, t) at the points of the graph whose field is within the tolerance of t, a column per example."""
+        """(x, ℓ′, t) where the graph's field is within the tolerance of t, a column per example."""
         count = (self.t[:, None] < t).sum(axis=0)
         if count.min() == 0 or count.max() == len(self.t):
             raise Unbounded("the loss is unbounded below")

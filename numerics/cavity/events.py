@@ -100,7 +100,7 @@ def _is_barrier(nodes: list[Node]) -> bool:
 
 
 def state_on(free: System, nodes: list[Node], p: float, rank: int = FINE) -> Point | None:
-    """The solution on a piece at this value of the parameter, with its extras. None if the piece ends before."""
+    """The solution on a piece at this value of the parameter, with its extras, if the piece gets there."""
     fixed = free.fixed(free.values_at(ALONG * p))
     for arc in arcs(nodes):
         if (arc.start.y[3] - p) * (arc.end.y[3] - p) <= 0:

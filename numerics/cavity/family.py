@@ -11,9 +11,10 @@ from numerics.branches import Axis, Diagram, Trace
 from numerics.cavity import phases as diagrams
 from numerics.cavity import tracing
 from numerics.cavity.compiled import compiled
-from numerics.cavity.series import series, solutions_at
+from numerics.cavity.search import convex, one_root
+from numerics.cavity.series import finished, series, solutions_at
 from numerics.cavity.solution import records
-from numerics.cavity.system import System
+from numerics.cavity.system import System, teacher_at
 from numerics.records import Record
 
 # Both sides of a branch are evaluated, and far knots overflow. What matters is tested for being finite.
@@ -23,6 +24,17 @@ quietly = np.errstate(all="ignore")
 @quietly
 def solve(model: CavityModel, values: Values) -> list[Record]:
     return records(solutions_at(System(compiled(model), values)))
+
+
+@quietly
+def solve_one(model: CavityModel, values: Values) -> list[Record]:
+    """The solution that Newton's method reaches first. Without the others, its rank in energy is unknown."""
+    system = System(compiled(model), values)
+    teacher_at(system.code, values).check()
+    (solution,) = finished(system, [one_root(system)])
+    return [
+        solution.record("ground" if convex(system) else "barrier" if solution.point.determinant < 0 else None)
+    ]
 
 
 def solve_many(model: CavityModel, points: Sequence[Values]) -> Iterator[list[Record] | CavitasError]:

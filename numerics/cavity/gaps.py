@@ -182,7 +182,8 @@ def _coexistence(
     side, column = np.arange(2)[:, None], np.arange(len(example))
     top, bottom = edges[1, 0], edges[0, 1]
     t = (top + bottom) / 2 if t is None else t
-    x = np.full((2, len(example)), np.nan)
+    # Just after its birth t(x) is a cubic, and the gap is √3 times as wide as the fall.
+    x = np.array([bands[1, 0], bands[0, 1]]) + [[-0.366], [0.366]] * (bands[0, 1] - bands[1, 0])
     floor, ceiling = np.full(len(t), -np.inf), np.full(len(t), np.inf)
     for iteration in range(80):
         count = (fields < t).sum(axis=0)
@@ -204,7 +205,9 @@ def _coexistence(
         miss, width = np.where(pinned, 0.0, field(x, slope, gamma) - t), x[1] - x[0]
         # Near a spinodal a tiny miss would throw x across its cell, so an x that is good enough stays.
         good = np.abs(miss) <= tolerance * width + 8 * EPS * np.abs(t) + 1e-16
-        move = np.where(good, 0.0, miss / rate)
+        move = np.where(
+            good, 0.0, miss / np.maximum(rate, 4 * np.abs(miss) / (width + np.abs(miss) * 4 + 1e-300))
+        )
         x = np.clip(x - move, low, high)
         change = np.abs(step) + np.abs(move).max(axis=0)
         if (change <= np.sqrt(tolerance) / 10 * width + 8 * EPS * np.abs(t) + 1e-15).all():

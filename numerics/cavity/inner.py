@@ -71,7 +71,7 @@ def conditional(
         graph = curve(examples.losses, gamma, wanted.gaps, window, level.tolerance / 100, dense)
         found = integrate(
             graph_panels(graph, window, 0.25 * examples.sigma),
-            partial(_sample, examples, gamma, level.order, wanted, scale),
+            partial(_sample, examples, gamma, level, wanted, scale),
             partial(_split, examples),
             rule(level.order),
             level.tolerance / 30,
@@ -104,7 +104,7 @@ def _by_example(panels: Array, sums: Array, count: int) -> Array:
 
 
 def graph_panels(graph: Curve, window: Array, tolerance: Array) -> Array:
-    """Columns (example, x and x′ at the ends, ℓ′ at both) that tile the graph within the window, less gaps."""
+    """Columns (example, x at both ends, ℓ′ at both) that tile the graph within the window, less gaps."""
     targets = graph.at(window, tolerance)
     knots = np.concatenate([targets, [graph.x, graph.slope, graph.t]], axis=1)
     along = knots[0] + knots[2]
@@ -135,9 +135,10 @@ class Nodes:
     noise: Array  # relative, per panel
 
 
-def _nodes(losses: Losses, gamma: float, panels: Array, sigma: Array, share: Array, valued: bool) -> Nodes:
+def _nodes(losses: Losses, gamma: float, panels: Array, sigma: Array, level: Level, valued: bool) -> Nodes:
     """Evenly in x, which needs no root; but evenly in t where rounding hides how x moves."""
     _, low, high, slope_low, slope_high = panels
+    share = rule(level.order).nodes
     width, rise = high - low, field(0.0, slope_high - slope_low, gamma)
     offset, dx = width * share, width
     *value, slope, curvature = (losses.jet if valued else losses.slope)(low + offset)
@@ -150,10 +151,18 @@ def _nodes(losses: Losses, gamma: float, panels: Array, sigma: Array, share: Arr
         dpull, noise = np.where(straight, rise, dpull), np.where(straight, size / sigma, noise)
         if valued:
             value[0] = np.where(straight, _at_kink(losses, low, high, 2 * losses.grain(low)), value[0])
-    if len(steep := np.nonzero((width < 3e9 * size) & (rise > 3 * width) & ~straight)[0]):
+    if len(steep := np.nonzero((size > 30 * level.tolerance * width) & (rise > 3 * width) & ~straight)[0]):
         some, start, dt = losses.take(steep), low[steep], (width + rise)[steep]
         along = field(0.0, slope_low[steep], gamma) + dt * share  # t, from the panel's first x
-        x = activation(some, gamma, start + along, start, high[steep], start + offset[:, steep])
+        x = activation(
+            some,
+            gamma,
+            start + along,
+            start,
+            high[steep],
+            start + offset[:, steep],
+            (size / width)[steep] * dt / 4,
+        )
         *exact, _, curvature = (some.jet if valued else some.slope)(x)
         dx = width + np.zeros(share.shape)
         dx[:, steep] = np.nan_to_num(dt / field(1.0, curvature, gamma))
@@ -167,14 +176,14 @@ def _nodes(losses: Losses, gamma: float, panels: Array, sigma: Array, share: Arr
 def _sample(
     examples: Examples,
     gamma: float,
-    order: int,
+    level: Level,
     wanted: Wanted,
     scale: Array | float,
     panels: Array,
 ) -> Sample:
     example: Index = panels[0].astype(np.intp)
     sigma = examples.sigma[example]
-    nodes = _nodes(examples.losses.take(example), gamma, panels, sigma, rule(order).nodes, wanted.loss)
+    nodes = _nodes(examples.losses.take(example), gamma, panels, sigma, level, wanted.loss)
     dt = nodes.dx + nodes.dpull
     v = ((panels[1] - examples.mean[example]) + nodes.offset + nodes.pull) / sigma
     density = normal(v) / sigma

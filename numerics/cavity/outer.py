@@ -77,7 +77,7 @@ def over_teacher(
 
 @lru_cache(maxsize=1)
 def _from_moments() -> tuple[list[int], list[int], Function]:
-    """For each moment its row among the inner averages and its power of u, and what turns them to averages."""
+    """Each moment's row among the inner averages, its power of u, and what turns them to averages."""
     symbols, exprs = moments.averages()
     args = [*moments.STATE, moments.noise, meanfield.susceptibility, moments.shock, *symbols.values()]
     return [inner.ROW_OF[a, c] for a, _, c in symbols], [b for _, b, _ in symbols], kernel(args, exprs)
@@ -112,12 +112,14 @@ def averages(
         raise NotConverged("an average over the examples is not finite")
     inner_error[inner.MASS : inner.SHIFT] = inner_error[inner.SUSCEPTIBILITY], inner_error[inner.MASS]
     values = np.array([chi, totals[0], totals[1]])
-    extra = (train_loss, fluctuation) if wanted.loss else (np.nan, np.nan)
+    if not wanted.loss:
+        train_loss = fluctuation = np.nan
     return Averages(
         values,
         totals[2:11].reshape(3, 3),
         totals[11] / len(teacher.noise),
-        *extra,
+        train_loss,
+        fluctuation,
         found.scale,
         found.error + inner_error,
         Mesh(found.panels, mesh.anchors),

@@ -45,7 +45,7 @@ def rule(order: int, closed: bool = False) -> Rule:
 
 @dataclass(frozen=True)
 class Sample:
-    """Integrands times panel widths, as [integrand, node, panel]. The first `watched` steer the refinement."""
+    """Integrands times widths, as [integrand, node, panel]. The first `watched` steer the refinement."""
 
     values: Array
     watched: int
@@ -73,7 +73,7 @@ def integrate(
 ) -> Integral:
     """Split panels until each one's error is within the tolerance. `split` cuts columns at given shares."""
     most = 4 * panels.shape[1] + 60
-    kept_panels, kept_sums, size, error = [], [], 0.0, 0.0
+    kept_panels, kept_sums, size, error = [], [], np.zeros(1), np.zeros(1)
     pending: list[tuple[int, float]] = []  # how many panels each pass left to split, and their error
     for depth in range(_DEEPEST + 1):
         found = sample(panels)
@@ -88,7 +88,7 @@ def integrate(
         coarse = ((errors * found.importance > tolerance) & resolvable).any(axis=0)
         if not coarse.any() or depth == _DEEPEST:
             break
-        pending.append((np.count_nonzero(coarse), float((errors @ (coarse * found.weight)).max())))
+        pending.append((int(coarse.sum()), float((errors @ (coarse * found.weight)).max())))
         if pending[-1][0] > most or _stalled(pending):
             break
         fine = ~coarse

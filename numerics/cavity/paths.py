@@ -16,7 +16,7 @@ ALONG = np.array([0.0, 0, 0, 1])
 
 
 def paths_from(free: System, seeds: Iterable[Array], box: Box, wanted: tuple[float, float]) -> list[Path]:
-    """One path through each seed that is on none yet, with a node at every fold in or near the wanted range."""
+    """One path through each seed that is on none yet, with a node at each fold near the wanted range."""
 
     def distance(node: Node) -> float:
         return float(max(wanted[0] - node.y[3], node.y[3] - wanted[1], 0))
@@ -89,7 +89,7 @@ def crossings(free: System, paths: list[Path], values: Values) -> list[Root]:
 
 
 def crossing(free: System, fixed: System, arc: Arc, p: float) -> Root:
-    """On an arc along which the parameter passes p once. Near a fold that takes bisection at full accuracy."""
+    """On an arc that passes p once. Near a fold that takes bisection at full accuracy."""
     steep = False
     for _ in range(25):
         guess = arc.at(arc.shares(3, p)[0])

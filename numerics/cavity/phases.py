@@ -38,13 +38,18 @@ def phases(system: System, x: Axis, y: Axis) -> Diagram:
     for kind, seed in _seeds(system, free, axes):
         known = (arc for locus, path in found if locus.kind == kind for arc in arcs(path.nodes))
         if not any(passes(arc, seed) for arc in known):
-            found.append((Locus(kind, free), _line(Locus(kind, free), seed, axes, box)))
+            locus = Locus(kind, free, pitchfork=kind == "fold" and _is_symmetric(free, seed))
+            found.append((locus, _line(locus, seed, axes, box)))
     cusps = [pair for locus, path in found if locus.kind == "fold" for pair in _cusps(locus, path)]
     lines = [Line(locus.kind, Table(_records(locus, path, axes, cusps))) for locus, path in found]
     events = [solution.record(None, kind="cusp") for _, solution in cusps]
     events += [record for locus, path in found for record in _at_zero_decay(locus, path, axes, box)]
     drawn = tuple(line for line in lines if len(line.points) > 1)
     return Diagram(x, y, drawn, Table(events), partial(_region, system, x.name, y.name))
+
+
+def _is_symmetric(free: System, y: Array) -> bool:
+    return bool(abs(y[1]) < 1e-2 * math.exp(y[2]) and abs(free(y * [1, 0, 1, 1, 1]).residual[1]) < 1e-9)
 
 
 def _seeds(system: System, free: System, axes: tuple[Axis, Axis]) -> Iterator[tuple[str, Array]]:
@@ -113,7 +118,7 @@ def _solution(locus: Locus, y: Array, normal: Array, near: object = None) -> Sol
     error = math.inf
     for rank in range(FINE, CHECK + 3):
         rough = replace(locus, system=replace(locus.system, rank=rank, source=_source(y, locus.system)))
-        root = correct(rough, y, 3e-6, normal, near)
+        root = correct(rough, y, 3e-6 if rank == FINE else 2e-7, normal, near)
         y, near = root.y, root.point
         checked = replace(rough, system=replace(rough.system, rank=rank + 1, extras=True))(y, near)
         step = np.abs(newton_step(checked, normal))
@@ -185,23 +190,23 @@ def _cusps(locus: Locus, path: Path) -> Iterator[tuple[Array, Solution]]:
 
 
 def _cusp(locus: Locus, arc: Arc) -> tuple[Array, Solution]:
-    """Along a line of folds, both parameters turn round at a cusp. A polynomial through seven points finds where."""
+    """Both parameters turn round at a cusp. A polynomial through seven folds finds where."""
     outward = arc.start.tangent[-2:]
     shares = np.linspace(0, 1, 201)
     centre = shares[np.argmax([arc.at(share)[-2:] @ outward for share in shares])]
-    finer = replace(locus, system=replace(locus.system, rank=CHECK, source=0.0))
-    middle = node_at(correct(finer, arc.at(centre), 1e-6, arc.chord), arc.chord)
-    offsets = np.linspace(-0.045, 0.045, 7)
-    ys = np.array(
-        [correct(finer, middle.y + s * middle.tangent, 3e-7, middle.tangent, middle.point).y for s in offsets]
-    )
-    turning = []
-    for degree in (6, 4):
-        roots = np.roots(np.polyder(np.polyfit(offsets, ys[:, -2:] @ outward, degree)))
-        turning.append(roots[np.argmin(np.abs(roots))].real)
-    if not abs(turning[0]) < offsets[-1]:
+    finer = replace(locus, system=replace(locus.system, rank=CHECK + 1, source=0.0))
+    y, offsets = arc.at(centre), np.linspace(-0.03, 0.03, 7)
+    for _ in range(3):
+        middle = node_at(correct(finer, y, 1e-6, arc.chord), arc.chord)
+        along = middle.tangent
+        ys = np.array([correct(finer, middle.y + s * along, 1e-8, along, middle.point).y for s in offsets])
+        slopes = (np.roots(np.polyder(np.polyfit(offsets, ys[:, -2:] @ outward, n))) for n in (6, 4))
+        turning = [roots[np.argmin(np.abs(roots))].real for roots in slopes]
+        y = np.polyval(np.polyfit(offsets, ys, 4), np.clip(turning[1], -0.1, 0.1))
+        if abs(turning[0]) < offsets[-1]:
+            break
+    else:
         raise CavitasError("the line of folds does not turn where it seemed to")
-    y = np.polyval(np.polyfit(offsets, ys, 6), turning[0])
     solution = _solution(locus, y, middle.tangent, middle.point)
     return y, replace(solution, error=max(solution.error, 3 * abs(turning[0] - turning[1])))
 

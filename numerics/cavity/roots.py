@@ -1,11 +1,12 @@
 """Many bracketed roots at once. SciPy's elementwise finder costs more per call than a whole solve may."""
 
 from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-Array = NDArray[np.float64]
+Array = NDArray[Any]  # of doubles, or of the flags and counts made from them
 Index = NDArray[np.intp]
 EPS = float(np.finfo(float).eps)
 
@@ -28,7 +29,7 @@ def rising_root(
 
     Newton's method, with bisection wherever it leaves the bracket or stops halving its step.
     """
-    last = np.inf
+    last: Array | float = np.inf
     for _ in range(120):
         value, slope = f(x)
         done = np.abs(value) <= tolerance

@@ -1,8 +1,8 @@
 """Find every solution at a point, with no starting guess.
 
 A convex loss has one, which Newton's method reaches. Otherwise the solutions are followed in α, from far
-below the point, where examples do not interact, to far above, where the teacher dominates; each crossing of the
-wanted α is a solution. Guesses at large α and at the point itself add curves that this one does not join.
+below the point, where examples do not interact, to far above, where the teacher dominates. Each crossing of
+the wanted α is a solution. Guesses at large α and at the point add curves that this one does not join.
 """
 
 import math
@@ -85,13 +85,13 @@ def _explained(path: Path, lam: float) -> CavitasError:
     failure = path.loose_ends[0][1] if path.loose_ends else None
     if isinstance(failure, Unbounded) or (isinstance(failure, OutOfRange) and reached > 1e-6):
         return NoSolution(
-            f"no finite solution: the loss is unbounded below, and holds the student only for lam > {reached:.3g}"
+            f"no finite solution: the loss is unbounded below, and the energy too unless lam > {reached:.3g}"
         )
     if lam == 0 and (isinstance(failure, OutOfRange) or last.y[0] > math.log(1e6) and reached < 1e-6):
+        runaway = failure if isinstance(failure, OutOfRange) else "γ diverges"
         return NoSolution(
-            f"no finite solution at lam = 0: {failure if isinstance(failure, OutOfRange) else 'γ diverges'} as "
-            "lam → 0, so the examples are separable or too few to fix the student, or the loss is unbounded "
-            "below; use a larger alpha or a positive lam"
+            f"no finite solution at lam = 0: {runaway} as lam → 0, so the examples are separable or too few "
+            "to fix the student, or the loss is unbounded below; use a larger alpha or a positive lam"
         )
     if failure is None:
         return NoSolution("no solution was found: as lam falls, the solution turns back before this value")
@@ -115,7 +115,7 @@ def _seeds(system: System, least: float, wanted: list[float], most: float) -> It
     if lam > 0:
         idle = State(1 / lam, least / (1 + lam), least / (1 + lam) ** 2)
         yield from _settled(system, least, [idle], insist=True)
-    aligned = [State(3 / (lam + most), sign, 1 / most) for sign in (1, -1)]
+    aligned = [State(3 / (lam + most), sign, 1 / most) for sign in (1, -1)[: len(system.code.parts)]]
     yield from _settled(system, most, aligned, insist=lam == 0)
     for alpha in wanted:
         yield from _settled(system, alpha, [State(1 / (lam + alpha), 1, 0.01)], insist=lam == 0)

@@ -39,7 +39,7 @@ def solutions_at(system: System) -> list[Solution]:
 
 
 def curves(system: System, axis: Axis) -> tuple[System, list[Path]]:
-    """Every curve of solutions over a range. It starts from all the solutions at both ends and in the middle."""
+    """Every curve of solutions over a range, from all the solutions at both ends and in the middle."""
     scale = scale_of(axis)
     low, high = scale.coordinate(axis.low), scale.coordinate(axis.high)
     ends = [system.fixed(system.values | {axis.name: value}) for value in (axis.low, axis.high)]

@@ -212,7 +212,7 @@ def _recovery(system: System, y: Array, least: float) -> Solution:
     if not (vanishing[2] and error <= TARGET[points[0].gapped]):
         raise NotConverged("q − R² is too small to resolve, and does not tend to 0")
     gamma, R, _, *outputs = np.where(vanishing, 0.0, limit).tolist()
-    return Solution(system.values, points[0], State(gamma, R, 0.0), *outputs, error)  # type: ignore[call-arg, misc]
+    return Solution(system.values, points[0], State(gamma, R, 0.0), *outputs, error)  # type: ignore[call-arg]
 
 
 def _by_source(point: Point, source: float, normal: Array | None = None) -> Array:

@@ -150,7 +150,7 @@ class System:
         return replace(point, jacobian=np.column_stack([point.jacobian, *columns]))
 
     def moved(self, point: Point, y: Array, averaged: bool = True) -> Point:
-        """A small step away, without the parameters' columns. α and λ alone leave the averages as they are."""
+        """A small step away, without the parameters' columns. α and λ leave the averages as they are."""
         same = (y[:3] == point.y[:3]).all() and teacher_at(self.code, self.values_at(y)) == point.teacher
         return self._evaluate(y, point.averages.mesh, point.averages if same or not averaged else None)[0]
 

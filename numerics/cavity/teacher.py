@@ -8,7 +8,7 @@ import numpy as np
 from derive.errors import InputError
 from numerics.cavity.compiled import Compiled, Losses, around, field, filled
 from numerics.cavity.gaps import tabulate
-from numerics.cavity.roots import Array, Index
+from numerics.cavity.roots import EPS, Array, Index
 
 _STEPS = np.array([0.0, 0.4, 0.8, 1.3, 2, 3, 4.5, 7, 11, 20, 45, 1e3, 1e6])
 _SURVEYED = np.concatenate([-_STEPS[:0:-1], _STEPS])
@@ -122,9 +122,14 @@ def _dips(teacher: Teacher, part: int, s: Array) -> Array:
     present = np.nonzero((weight > 0) & (np.abs(losses.label) < 1e13))[0]
     least = np.full(len(s), np.inf)
     if len(present):
-        table = tabulate(losses.take(present), None, passes=8)
+        some = losses.take(present)
+        table = tabulate(some, None, passes=8)
         # Far out, ℓ″ is a difference of large terms.
         significant = np.abs(table.curvature) > 1e-13 * np.abs(table.slope) / (1 + np.abs(table.x))
         curvature = np.where(significant, table.curvature, 0.0).min(axis=0)
+        # Rounding of x − label must not make a huge label seem the worst.
+        curvature *= 1 - np.minimum(
+            30 * EPS * np.abs(some.label) / some.features[2].min(axis=0, initial=1), 0.1
+        )
         least[present] = np.where((table.kink < 0).any(axis=0), -np.inf, curvature)
     return least

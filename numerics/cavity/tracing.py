@@ -132,7 +132,7 @@ def _point_near(free: System, arc: Arc, share: float) -> Solution:
 
 
 def _state(free: System, solution: Solution, paths: list[Path]) -> str:
-    """Whether another stable solution lies lower, by the energy between its nodes, or else by solving there."""
+    """Whether another stable solution lies lower, by the energies at its nodes or by solving there."""
     if solution.event == "transition":
         return "ground"
     if solution.point.determinant < 0 and solution.event != "fold":

@@ -1,0 +1,106 @@
+"""Print the table of docs/performance.md: `python benchmarks/speed.py`. It takes a few minutes."""
+
+import math
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Callable
+from functools import partial
+
+os.environ["OPENBLAS_NUM_THREADS"] = "1"
+
+import baseline  # noqa: E402
+import numpy as np  # noqa: E402
+import online_simulation  # noqa: E402
+import peer  # noqa: E402
+
+import cavitas  # noqa: E402
+
+
+def best(work: Callable[[], object], repeats: int) -> float:
+    """The least processor time of several runs, after one that compiles."""
+    work()
+    times = []
+    for _ in range(repeats):
+        start = time.process_time()
+        work()
+        times.append(time.process_time() - start)
+    return min(times)
+
+
+def whole_process(words: str, repeats: int = 2) -> tuple[float, float]:
+    """Seconds on the clock, and peak megabytes."""
+    times, peak = [], 0.0
+    for _ in range(repeats):
+        with tempfile.TemporaryDirectory() as folder:
+            start = time.perf_counter()
+            command = [sys.executable, "-m", "cavitas", *words.split()]
+            child = subprocess.Popen(
+                command, cwd=folder, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL
+            )
+            _, status, usage = os.wait4(child.pid, 0)
+            times.append(time.perf_counter() - start)
+        if status:
+            raise SystemExit(f"cavitas {words} failed")
+        peak = max(peak, usage.ru_maxrss / 1024)
+    return min(times), peak
+
+
+def row(work: str, seconds: float, beside: str = "") -> None:
+    shown = f"{seconds * 1e3:.1f} ms" if seconds < 0.1 else f"{seconds:.2f} s"
+    print(f"| {work} | {shown} | {beside} |", flush=True)
+
+
+def against_the_peer() -> None:
+    for name in ("logistic", "hinge"):
+        ours = partial(cavitas.solve, name, alpha=2, lam=0.1)
+        seconds, theirs = best(ours, 50), peer.solver(name.title(), alpha=2, lam=0.1)
+        beside = "the peer is not installed"
+        if theirs:
+            assert math.isclose(theirs()[0], ours()[0].R, rel_tol=1e-4)
+            other = best(theirs, 10)
+            beside = f"peer {other * 1e3:.1f} ms, {other / seconds:.1f}×"
+        row(f"`{name}`, α = 2, λ = 0.1", seconds, beside)
+
+
+def against_the_baseline() -> None:
+    for T in (2, 2.5):
+        ours = partial(cavitas.solve, "sigmoid", search=False, alpha=3, lam=0.002, T=T)
+        seconds, start = best(ours, 10), time.process_time()
+        gamma = baseline.solve(alpha=3, lam=0.002, T=T)[0]
+        other = time.process_time() - start
+        off = abs(gamma / ours()[0].gamma - 1)
+        beside = f"baseline {other:.1f} s, {other / seconds:.0f}×; its γ is off by {off:.0e}"
+        row(f"`sigmoid`, one fixed point of Table I, T = {T}", seconds, beside)
+
+
+def in_process() -> None:
+    noises = np.linspace(1.5, 2.6, 12)
+    row(
+        "12 values of T, in process",
+        best(partial(cavitas.sweep, "sigmoid", alpha=3, lam=0.002, T=noises, jobs=1), 3),
+    )
+    simulating, drawing = online_simulation.measure()
+    row("Online simulation", simulating, f"its random numbers {drawing:.2f} s, {simulating / drawing:.2f}×")
+
+
+def commands() -> None:
+    for words, repeats in (
+        ("--help", 5),
+        ("solve sigmoid alpha=5 lam=0.001 T=5", 3),
+        ("sweep logistic alpha=0.1:10:200 lam=0.01 --jobs 1 --out a.csv", 2),
+        ("sweep logistic alpha=0.1:10:2000 lam=0.01 --jobs 1 --out a.csv", 1),
+        ("sweep sigmoid alpha=0.5:8:200 lam=0.002 T=2.5 --jobs 1 --out a.csv", 1),
+        ("phases sigmoid alpha=1:3 lam=0:2e-4 T=1", 1),
+    ):
+        seconds, megabytes = whole_process(words, repeats)
+        row(f"`cavitas {words}`", seconds, f"{megabytes:.0f} MB")
+
+
+if __name__ == "__main__":
+    print("| Work | cavitas | Beside it |\n|---|---|---|")
+    parts = {part.__name__: part for part in (commands, against_the_peer, against_the_baseline, in_process)}
+    for name in sys.argv[1:] or parts:
+        parts[name]()
