@@ -65,26 +65,45 @@ def _averages(
         def integrand(u: float, part: Function = part, spread: float = spread, sigma: float = sigma) -> Array:
             weight, target, _ = part(np.float64(spread * u), *own)
             loss = example_loss(model, values, target, spread * u)
-            rows = np.array(conditional_averages(loss, gamma, R * u / spread, sigma, target, density))
+            rows = conditional_averages(loss, gamma, R * u / spread, sigma, target, density)
             d, chi = rows[:, 0].copy(), -rows[:, 1] / sigma
             rows[:, 0], rows[:, 1] = chi, d * u / spread + chi * R / spread**2
             return rows * weight * np.exp(-u * u / 2) / np.sqrt(2 * np.pi)
 
         with np.errstate(all="ignore"):
-            found, bound = _over_teacher(integrand, tolerance)
+            found, bound = _over_teacher(integrand, _jumps(part, own, spread), tolerance)
         total, error = total + found, error + bound
     return Estimated(total[0], error + np.abs(total[0] - total[1]))
 
 
-def _over_teacher(integrand: Callable[[float], Array], tolerance: float) -> tuple[Array, Array]:
-    """Bisection finds the jumps of the label. Each average is held to the tolerance at its own scale."""
-    scale = sum(np.abs(integrand(u)[0]) for u in (-1.9, -0.7, 0.3, 1.3)) + 1e-12
+def _jumps(part: Function, own: Array, spread: float) -> list[float]:
+    """The u at which a weight or label jumps. Each cell is halved, towards the greater change, to a point."""
+
+    def change(a: Array, b: Array) -> Array:
+        sides = zip(part(spread * a, *own), part(spread * b, *own), strict=True)
+        return sum((np.abs(one - other) / (1 + np.abs(one)) for one, other in sides), 0 * a)
+
+    edges = np.linspace(-REACH, REACH, 500)
+    low, high = edges[:-1], edges[1:]
+    for _ in range(36):
+        middle = (low + high) / 2
+        left = change(low, middle) > change(middle, high)
+        low, high = np.where(left, low, middle), np.where(left, middle, high)
+    return low[change(low, high) > 1e-6].tolist()
+
+
+def _over_teacher(
+    integrand: Callable[[float], Array], jumps: list[float], tolerance: float
+) -> tuple[Array, Array]:
+    """Each average is held to the tolerance at its own scale."""
+    scale = np.abs([integrand(u)[0] for u in (-1.9, -0.7, 0.3, 1.3)]).sum(axis=0) + 1e-12
+    scale[3] += scale[4] / 100  # the training loss may vanish
 
     def norm(rows: Array) -> float:
         return float(np.max(np.abs(rows[0] / scale)[:-1]))
 
     options: dict[str, Any] = {"epsabs": tolerance, "epsrel": 0, "norm": norm, "limit": 100}
-    found, error = quad_vec(integrand, -REACH, REACH, points=(-2, 0, 2), **options)
+    found, error = quad_vec(integrand, -REACH, REACH, points=(-2, 0, 2, *jumps), **options)
     if not error < 100 * tolerance:
         raise NotConverged("the reference's average over the teacher did not converge")
     return found, error * scale

@@ -58,7 +58,7 @@ def adapted(loss: Loss, gamma: float, mean: float, sigma: float, label: float, d
     finest = 1e-9 * (abs(mean) + abs(label) + sigma)
     x = np.unique(np.concatenate([window, _SEEDS, label + _SEEDS]))
     x = x[np.diff(x, prepend=-np.inf) > 1e3 * finest]
-    for _ in range(14):
+    for _ in range(30):
         stairs = staircase(loss, gamma, x)
         first, last = np.searchsorted(stairs.steps, window[[0, -1]])
         if first == 0 or last == len(stairs.steps):
@@ -67,8 +67,7 @@ def adapted(loss: Loss, gamma: float, mean: float, sigma: float, label: float, d
         pieces[: first - 1] = pieces[last + 1 :] = 1
         if pieces.max() == 1:
             return stairs
-        start, stop = np.searchsorted(x, window[[0, -1]])
-        low, high = max(min(first, start) - 4, 0), max(last, stop) + 4
+        low, high = max(first - 4, 0), last + 4
         x = _divided(x[low : high + 1], pieces[low:high])
     raise NotConverged("the reference could not resolve the activation")
 
@@ -78,6 +77,11 @@ def _pieces(stairs: Staircase, window: Array, spacing: float, finest: float) -> 
     widths = np.diff(stairs.x)
     treads = np.diff(np.clip(stairs.steps, window[0], window[-1]), prepend=window[0], append=window[-1])
     pieces = np.minimum(np.maximum(widths, np.maximum(treads[:-1], treads[1:])) / spacing + 0.5, 16)
+    # A kink lengthens the treads at the two ends of its cell, and not those beyond.
+    share = np.convolve(widths, [0.5, 0.5])
+    usual = share * np.maximum(np.roll(treads / share, 2), np.roll(treads / share, -2))
+    kink = treads > 1.05 * usual + 1e-4 * spacing
+    pieces[kink[:-1] | kink[1:] | (pieces >= 2) & (widths < spacing / 30)] = 16
     leapt = np.diff(stairs.steps, prepend=-np.inf, append=np.inf) == 0
     pieces = np.where(leapt[:-1] & leapt[1:], np.minimum(pieces, 1 + (widths > 0.5)), pieces)  # inside a gap
     edge = np.convolve(leapt[:-1] != leapt[1:], np.ones(3), "same") > 0
@@ -91,27 +95,41 @@ def _divided(x: Array, pieces: NDArray[np.intp]) -> Array:
 
 
 def _sums(stairs: Staircase, mean: float, sigma: float) -> Array:
-    """<d>, <d v>, <d²>, <ℓ(x)>, <ℓ(t)> and <(1 − ∂x/∂t)²>, with d = x − t and t = mean + σv."""
+    """<d>, <d v>, <d²>, <ℓ(x)> and <(1 − ∂x/∂t)²>, with d = x − t and t = mean + σv."""
     z, y = (stairs.steps - mean) / sigma, stairs.x - mean
     mass = np.diff(ndtr(z), prepend=0.0, append=1.0)
-    bell = np.exp(-z * z / 2) / np.sqrt(2 * np.pi)
-    xv = np.diff(y) @ bell
-    near = np.abs(y) < (REACH + 1) * sigma
-    values = np.where(near | (mass > 1e-12), stairs.loss, 0.0)
-    cells = np.diff(ndtr(y[near] / sigma))
-    unlearned = cells @ (values[near][1:] + values[near][:-1]) / 2
+    xv = np.diff(y) @ _bell(z)
     rise, tread = (y[2:] - y[:-2]) / 2, np.maximum(np.diff(stairs.steps), 1e-300)
     at = mass[1:-1] @ np.minimum(np.abs(1 - rise / tread), 1e6) ** 2
-    return np.array(
-        [mass @ y, xv - sigma, mass @ y**2 - 2 * sigma * xv + sigma**2, mass @ values, unlearned, at]
-    )
+    return np.array([mass @ y, xv - sigma, mass @ y**2 - 2 * sigma * xv + sigma**2, mass @ stairs.loss, at])
+
+
+def _bell(z: Array) -> Array:
+    return np.exp(-z * z / 2) / np.sqrt(2 * np.pi)
+
+
+def _unlearned(loss: Loss, mean: float, sigma: float) -> float:
+    """<ℓ(t)>, by Simpson's rule on cells that are quartered until it agrees with itself."""
+    width, total, scale = 1 / 16, 0.0, 0.0
+    cells = np.arange(-REACH - 1, REACH + 1, width)
+    for depth in range(14):
+        z = cells + width * np.linspace(0, 1, 5)[:, None]
+        values = loss(mean + sigma * z) * _bell(z) * width
+        coarse, fine = np.array([[2, 0, 8, 0, 2], [1, 4, 2, 4, 1]]) @ values / 12
+        scale = scale or np.abs(fine).sum()
+        rough = (np.abs(fine - coarse) > 1e-9 * scale) & (depth < 13)
+        total += (fine + (fine - coarse) / 15)[~rough].sum()
+        if not rough.any():
+            break
+        cells, width = z[:4, rough].ravel(), width / 4
+    return total
 
 
 def conditional_averages(
     loss: Loss, gamma: float, mean: float, sigma: float, label: float, density: int
-) -> tuple[Array, Array]:
-    """`_sums` at a vanishing grid, by Richardson's method, from a finer and from a coarser pair of grids."""
+) -> Array:
+    """`_sums` with <ℓ(t)> last but one. Two rows: Richardson's limit from finer and from coarser grids."""
     coarse = adapted(loss, gamma, mean, sigma, label, density)
     finer = [staircase(loss, gamma, _divided(coarse.x, np.full(len(coarse.steps), k))) for k in (2, 4)]
     one, two, four = (_sums(stairs, mean, sigma) for stairs in (coarse, *finer))
-    return (4 * four - two) / 3, (4 * two - one) / 3
+    return np.insert([(4 * four - two) / 3, (4 * two - one) / 3], 4, _unlearned(loss, mean, sigma), axis=1)
