@@ -1,0 +1,1 @@
+"""Luo and Wong, "Cavity approach to noisy learning in nonlinear perceptrons" (Phys. Rev. E, 2001)."""
