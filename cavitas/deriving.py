@@ -41,7 +41,8 @@ class CavityDerivation(CavityTheory):
         """
         loss = self._at_defaults(self.loss)
         teacher = [
-            TeacherPart(*map(self._at_defaults, astuple(part)[:2]), part.noise) for part in self.teacher
+            TeacherPart(self._at_defaults(part.weight), self._at_defaults(part.label), part.noise)
+            for part in self.teacher
         ]
         number = gap_onset(loss, teacher)
         if not number:

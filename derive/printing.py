@@ -1,6 +1,7 @@
 """SymPy objects as a physicist reads them: one line of text, or LaTeX that compiles whatever the names."""
 
 import re
+import unicodedata
 from typing import Any
 
 import sympy as sp
@@ -48,7 +49,18 @@ _LETTERS = {
 }
 _SHARED = {"lambda", "Lambda", "Omega"}  # a user's parameter of this name must not look like the theory's
 _FUNCTIONS = {"Abs": "abs", "Heaviside": "step", "ell": "ℓ", "DiracDelta": "δ"}
+_ACCENTS = dict(
+    zip(
+        "\u0300\u0301\u0302\u0303\u0304\u0306\u0307\u0308\u030a\u030b\u030c\u0327",
+        "`'^~=u.\"rHvc",
+        strict=True,
+    )
+)
 _PROSE = {
+    "ß": r"\ss{}",
+    "ø": r"\o{}",
+    "ł": r"\l{}",
+    "‴": "$'''$",
     **{c: "\\" + c for c in "#$%&_{}"},
     **{c: f"${c}$" for c in "<>|"},
     "\\": r"\textbackslash{}",
@@ -209,4 +221,7 @@ def prose(words: str) -> str:
 def _character(c: str) -> str:
     if c in _PROSE or " " <= c <= "~":
         return _PROSE.get(c, c)
+    letter, *marks = list(unicodedata.normalize("NFD", c))
+    if letter.isascii() and len(marks) == 1 and marks[0] in _ACCENTS:
+        return rf"\{_ACCENTS[marks[0]]}{{{letter}}}"
     return f"${_word(c)}$"

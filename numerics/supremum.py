@@ -36,7 +36,7 @@ def highest(heights: Iterable[Height]) -> Height:
     )
 
 
-def defined(function: Fine, *place: Any) -> Any:
+def defined(function: Callable[..., Any], *place: Any) -> Any:
     """The value, or −∞ where there is no real one."""
     try:
         value = function(*place)
@@ -45,7 +45,7 @@ def defined(function: Fine, *place: Any) -> Any:
     return value if isinstance(value, mp.mpf) and not mp.isnan(value) else mp.ninf
 
 
-def limit(at_distance: Fine) -> Height:
+def limit(at_distance: Callable[..., Any]) -> Height:
     """The upper limit as ε → 0. An error that falls as a power of ε is squared between the probes."""
     probes = [mp.mpf(10) ** -decades for decades in PROBES]
     first, second = (defined(at_distance, step) for step in probes)
@@ -76,7 +76,7 @@ def grid(anchors: Iterable[Any], reach: float, per_decade: int) -> list[Any]:
 def zeros(fine: Fine, places: Sequence[Any], values: Any) -> list[Any]:
     """Where a function with these values changes sign, to the working precision."""
     signs = np.sign(values)
-    known = np.flatnonzero(np.isfinite(values) & (signs != 0))
+    known = np.flatnonzero(np.isfinite(values) & (signs != 0)).tolist()
     changes = [(i, j) for i, j in zip(known, known[1:], strict=False) if signs[i] != signs[j]]
     nearest = sorted(changes, key=lambda pair: abs(places[pair[0]]))[:40]  # a periodic one has no last zero
     return [_zero(fine, mp.mpf(places[i]), mp.mpf(places[j])) for i, j in nearest]

@@ -123,12 +123,12 @@ def _mean_field(theory: "CavityTheory", loss: sp.Expr, gaps: bool) -> Iterator[E
     density = responses.field_density(responses.conditional_field(theory.noise)[0], n.sigma)
     yield Equation.of("density of t", n.G(t), density, "at a given s (Eq. 29)")
     for name, equation, note in zip(names, meanfield.EQUATIONS, (*notes, "Eq. 18"), strict=True):
-        yield Equation.of(name, *(theory.at_given(side).xreplace(terms) for side in equation.args), note)
+        yield Equation(name, _eq(*(theory.at_given(side).xreplace(terms) for side in equation.args)), note)
     stein = _stein(theory.noise)
     for name, equation in zip(names[:2], meanfield.EQUATIONS, strict=False):
         sides = (theory.at_given(side).xreplace(stein) for side in equation.args)
-        yield Equation.of(
-            f"{name}, Stein form", *sides, "the same with no derivatives, so with no extra terms"
+        yield Equation(
+            f"{name}, Stein form", _eq(*sides), "the same with no derivatives, so with no extra terms"
         )
 
 

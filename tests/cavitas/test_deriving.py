@@ -106,7 +106,7 @@ def test_the_command(cli):
 
 @pytest.mark.skipif(not shutil.which("pdflatex"), reason="needs pdflatex")
 def test_latex_compiles_whatever_the_names(cli, tmp_path):
-    awkward = tmp_path / "50%_of_$x^{&#~ж.toml"
+    awkward = tmp_path / "50%_of_$x^{&#~жüçß.toml"
     awkward.write_text(
         'loss = "min(a_b_c*abs(x - label), Ω2 + gamma*ж)"\n'
         '[parameters]\na_b_c = 1\n"Ω2" = 1\ngamma = 1\n"ж" = 1\n'
