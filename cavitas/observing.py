@@ -54,9 +54,11 @@ def distribution(
     return found
 
 
-def gaps(model: ModelLike, /, *, gamma: Any, s: Any = None, label: Any = None, **parameters: Any) -> Table:
+def gaps(
+    model: ModelLike, /, *, gamma: Any = None, s: Any = None, label: Any = None, **parameters: Any
+) -> Table:
     """The gaps of x(t) at this γ, for a label or for the teacher's labels at s. Needs no alpha or lam."""
-    loaded, strength = _cavity(model), _GAMMA.check(gamma)
+    loaded, strength = _cavity(model), _GAMMA.check(parameters.pop("γ", None) if gamma is None else gamma)
     if s is None and (label is None or loaded.loss.has(sym.s)):
         raise InputError("give s, the teacher's field" + ", or else a label" * (label is None))
     values = loaded.parameters.bind({"alpha": 1, "lam": 1} | loaded.parameters.canonical(parameters))
@@ -79,6 +81,10 @@ def average(model: ModelLike, expr: Any, /, *, solution: Solution = None, **para
     t is what an example would give if it were not learnt, so without x this averages over new examples.
     """
     loaded = _cavity(model)
+    if callable(expr) and not isinstance(expr, sp.Basic):
+        raise InputError(
+            'give the expression as text, such as "(x - t)^2", or in SymPy, and not as a function'
+        )
     own = {p.name for p in loaded.parameters.own}  # a declared name beats the theory's
     state = [z for z in (sym.gamma, sym.R, sym.q) if z.name not in own]
     variables = [sym.x, *([] if "t" in own else [sym.t]), sym.s, sym.label, *state, sym.alpha, sym.lam, sym.T]

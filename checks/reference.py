@@ -97,7 +97,7 @@ def _over_teacher(
 ) -> tuple[Array, Array]:
     """Each average is held to the tolerance at its own scale."""
     scale = np.abs([integrand(u)[0] for u in (-1.9, -0.7, 0.3, 1.3)]).sum(axis=0) + 1e-12
-    scale[3] += scale[4] / 100  # the training loss may vanish
+    scale[[1, 3]] += np.sqrt(scale[2]) / 10, scale[4] / 100  # the drive and the training loss may vanish
 
     def norm(rows: Array) -> float:
         return float(np.max(np.abs(rows[0] / scale)[:-1]))

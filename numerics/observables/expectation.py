@@ -150,9 +150,7 @@ def expectation(expr: sp.Expr, teacher: Teacher, state: State) -> float:
         )
         value, size = found.sums.sum(axis=1)
         if not np.isfinite(size):
-            raise NotConverged(
-                "the expression is infinite or undefined for some examples, so it has no average"
-            )
+            raise NotConverged("the expression is infinite or undefined for some examples")
         if abs(value - before) <= TOLERANCE * size + floor:
             return float(value)
         if max(inner_error[1], found.error[0]) > 1e-5 and size > floor:  # finer rules would only cost more

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from contextlib import suppress
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -12,7 +13,7 @@ from derive.parameters import Values
 from numerics.cavity.compiled import compiled
 from numerics.cavity.mesh import State
 from numerics.cavity.series import solutions_at
-from numerics.cavity.system import FINE, System, coordinates
+from numerics.cavity.system import FINE, LEAST_GAMMA, System, coordinates
 from numerics.records import parameter_of
 
 
@@ -32,7 +33,8 @@ def state_of(model: CavityModel, record: Mapping[str, Any]) -> State:
     if record["q"] > 1e6 * state.Q:  # q − R² has cancelled, and only the solver has its digits
         for found in solutions_at(System(system.code, system.values)):
             if np.allclose([found.state.gamma, found.state.R], [state.gamma, state.R], rtol=1e-6, atol=0):
-                return found.state
+                # With perfect recovery γ may be 0, where x = t is the limit.
+                return replace(found.state, gamma=max(found.state.gamma, LEAST_GAMMA))
     else:
         with suppress(NotConverged):
             if np.abs(system(coordinates(state)).residual).max() < 1e-4:

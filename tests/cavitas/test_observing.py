@@ -67,8 +67,9 @@ def test_outliers_are_likelier_at_a_large_field():
     assert {b.label: b.mass for b in found.bands} == pytest.approx({3: 1 / (1 + odds), 0: odds / (1 + odds)})
 
 
-def test_perfect_recovery_is_one_atom():
-    found = cavitas.distribution("ridge", s=0.7, alpha=2, lam=0)
+@pytest.mark.parametrize("model", ["ridge", CavityModel(loss="abs(x - label)")])  # the second has γ = 0
+def test_perfect_recovery_is_one_atom(model):
+    found = cavitas.distribution(model, s=0.7, alpha=5, lam=0)
     assert [(atom.x, atom.mass) for atom in found.atoms] == [pytest.approx((0.7, 1))]
     assert found.density([0, 1]).tolist() == [0, 0]
 
