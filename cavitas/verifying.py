@@ -2,14 +2,13 @@
 
 import os
 import textwrap
-from collections import Counter
 from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
 from checks import papers
 from checks.claims import DIGITS, Claim, Memo, Outcome, decide
-from checks.verdicts import VERDICTS, exit_status
+from checks.verdicts import exit_status, tally
 from derive.errors import InputError, suggestion
 from derive.parameters import Parameter
 from numerics.records import Record, Table, html_table
@@ -36,9 +35,7 @@ class Verification(Table):
 
     @property
     def summary(self) -> str:
-        counts = Counter(claim.verdict for claim in self)
-        parts = ", ".join(f"{counts[verdict]} {verdict}" for verdict in VERDICTS if counts[verdict])
-        return f"{len(self)} claim{'s' * (len(self) != 1)}: {parts}"
+        return tally([claim.verdict for claim in self])
 
     def __repr__(self) -> str:
         return "\n\n".join([*map(described, self), self.summary])
@@ -139,7 +136,11 @@ def check(
     """
     from checks.reading import read_statement
 
-    form = read_statement(statement, {**(ranges or {}), **more})
+    given = {**(ranges or {}), **more}
+    form = read_statement(statement, given)
     record = decide(Claim("check", str(form), form), int(_DIGITS.check(digits))).record()
     keys = ("verdict", "statement", "computed", "method", "counterexample", "left", "right", "step")
-    return Record({key: record[key] for key in keys if record[key] is not None or key == "counterexample"})
+    fields = {key: record[key] for key in keys if record[key] is not None or key == "counterexample"}
+    if "e" in (record.counterexample or {}) and "e" not in given:
+        fields["computed"] += "; e is a variable here, and Euler's number is exp(1)"
+    return Record(fields)

@@ -107,7 +107,8 @@ class _Call:
         values = [int(point[s]) if s.is_integer else float(point[s]) for s in self.order]
         named = dict(zip(self.keywords, values, strict=False))
         with np.errstate(all="ignore"):
-            return float(self.function(**named) if named else self.function(*values))
+            value = self.function(**named) if named else self.function(*values)
+        return math.nan if np.iscomplexobj(value) else float(value)
 
 
 def _caller(

@@ -1,5 +1,6 @@
 """Compare two sides at one point, raising the precision until a difference is resolved or ruled out."""
 
+from contextlib import suppress
 from dataclasses import dataclass
 from fractions import Fraction
 from typing import Any
@@ -61,7 +62,7 @@ def compare(
             except Imprecise:
                 continue
             except Undefined:
-                return Comparison("undefined")
+                return _spike(left - right, point) if op == "=" else Comparison("undefined")
             except Unresolved as error:
                 return Comparison("unresolved", why=str(error))
     return Comparison("unresolved", why="too many digits cancel")
@@ -96,6 +97,18 @@ def _at_precision(
     if 0 in SIGNS[op] and (last and bound <= tolerance if vanish else bound <= tolerance * size):
         return Comparison("holds")
     raise Imprecise
+
+
+def _spike(difference: sp.Expr, point: Point) -> Comparison:
+    """A delta function that only one side has at the point is a difference. Anything else is undefined."""
+    deltas = [d for d in difference.atoms(sp.DiracDelta) if d.free_symbols <= set(point)]
+    with suppress(Undefined, Imprecise, Unresolved):
+        here = [d for d in deltas if balls.evaluate(d.args[0], point) == 0]
+        if len(here) == 1 and len(here[0].args) == 1:
+            on, off = (difference.xreplace({here[0]: sp.S(value)}) for value in (1, 0))
+            if (weight := Ball.of(balls.evaluate(on - off, point))).clear_of_zero:
+                return Comparison("fails", f"… + {shown(weight)} δ({here[0].args[0]})", "…", 1.0)
+    return Comparison("undefined")
 
 
 def _finite_or_none(side: sp.Expr, point: Point, known: dict[sp.Basic, Value]) -> Value | None:
@@ -160,6 +173,8 @@ def decimal(value: Fraction) -> Any:
 
 def point_text(point: Any) -> str:
     def exactly(value: Fraction) -> str:
-        return str(decimal(value)) if Fraction(str(decimal(value))) == value else str(value)
+        return (
+            str(decimal(value)).removesuffix(".0") if Fraction(str(decimal(value))) == value else str(value)
+        )
 
     return ", ".join(f"{name} = {exactly(value)}" for name, value in point.items())

@@ -9,6 +9,7 @@ from typing import Any
 import mpmath as mp
 import sympy as sp
 
+from checks import ranges
 from checks.balls import Ball, Value
 from checks.statements import Statement
 from derive import printing
@@ -132,4 +133,6 @@ def text(form: Any) -> str:
         return ", ".join(map(text, form))
     if isinstance(form, bool):
         return "yes" if form else "no"
+    if isinstance(form, sp.Expr):
+        return ranges.text(form)
     return printing.text(form) if isinstance(form, sp.Basic) else str(form)

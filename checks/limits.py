@@ -38,6 +38,7 @@ class Limit(Statement):
     sides: tuple[int, ...]
     ranges: Ranges
     asymptotic: bool = False
+    written: str = ""
 
     @property
     def _side(self) -> str:
@@ -46,7 +47,10 @@ class Limit(Statement):
     @property
     def text(self) -> str:
         left, right, variable, place = map(printing.text, (self.left, self.right, self.variable, self.place))
-        return f"{left} {'~' if self.asymptotic else '→'} {right} as {variable} → {place}{self._side}"
+        return (
+            self.written
+            or f"{left} {'~' if self.asymptotic else '→'} {right} as {variable} → {place}{self._side}"
+        )
 
     @property
     def latex(self) -> str:
@@ -55,9 +59,8 @@ class Limit(Statement):
         return rf"{left} {sign} {right} \qquad ({variable} \to {{{place}}}{side})"
 
     def falsified(self, error: sp.Expr) -> "Limit":
-        return replace(
-            self, right=error if self.right == 0 or self.right.is_infinite else self.right * (1 + error)
-        )
+        wrong = error if self.right == 0 or self.right.is_infinite else self.right * (1 + error)
+        return replace(self, right=wrong, written="")
 
     def findings(self, digits: int) -> list[Finding]:
         expr, target = (self.left / self.right, sp.S.One) if self.asymptotic else (self.left, self.right)
@@ -165,7 +168,9 @@ def _approach(sequence: Iterator[tuple[int, Ball]], target: sp.Expr, point: Poin
             return (
                 Comparison("holds")
                 if agrees
-                else Comparison("fails", f"infinite ({shown(last, 3)})", claimed)
+                else Comparison(
+                    "fails", "infinite" if last.complex else "∞" if mp.re(last.mid) > 0 else "-∞", claimed
+                )
             )
         change = abs(last.mid - c.mid) + last.radius + c.radius
         if goal is None:

@@ -85,7 +85,9 @@ class Method:
             return replace(worst, computed=tuple(found.computed for found in each))
         if isinstance(form, str | bool | tuple) or isinstance(result, str | bool | tuple) or result is None:
             grade = "proved" if isinstance(self, Exact) else "confirmed"
-            seen = shown(result.value) if isinstance(result, Computed) else result
+            seen = (
+                shown(result.value) if isinstance(result, Computed) else "none" if result is None else result
+            )
             return Finding(grade if form == result else "refuted", self.name, seen)
         if isinstance(form, sp.Expr):
             form = form.xreplace({s: point[n] for s in form.free_symbols if (n := match(s.name, point))})
@@ -103,8 +105,11 @@ class Method:
             seen = shown(result.value, max(places, 9) if places else result.digits)
         else:
             holds, seen = _equals(form, result), shown(result.value, result.digits)
-        if holds is None:
-            seen += f" ± {mp.nstr(Ball.of(result.value).radius, 2)}, which is too coarse to decide"
+        ball = Ball.of(result.value)
+        if holds is None or ball.radius > abs(ball.mid) / 10**5:
+            places = int(mp.log10(max(abs(ball.mid) / ball.radius, 1))) + 2
+            seen = f"{mp.nstr(ball.mid, places)} ± {mp.nstr(ball.radius, 2)}"
+            seen += ", which is too coarse to decide" * (holds is None)
         return Finding({True: result.grade, False: "refuted", None: "undecided"}[holds], self.name, seen)
 
 

@@ -129,7 +129,8 @@ def _mapped(symbol: sp.Symbol, span: Range, inside: bool) -> sp.Expr:
 
 def _normal(e: sp.Expr) -> sp.Expr:
     """One spelling for each function and argument, so that equal terms cancel."""
-    e = elementary(e).replace(sp.erfc, lambda z: 1 - sp.erf(z))
+    e = elementary(e).replace(lambda f: f.is_Pow and f.exp.free_symbols and f.base.is_positive, _exponential)
+    e = e.replace(sp.erfc, lambda z: 1 - sp.erf(z))
     e = e.replace(sp.acos, lambda z: sp.pi / 2 - sp.asin(z))
     e = e.replace(lambda f: isinstance(f, sp.atanh | sp.asinh), lambda f: f.rewrite(sp.log))
     e = e.replace(lambda f: isinstance(f, HyperbolicFunction), lambda f: f.rewrite(sp.exp))
@@ -145,6 +146,10 @@ def _normal(e: sp.Expr) -> sp.Expr:
         return (f.is_Pow and not f.exp.is_Integer) or (isinstance(f, sp.Function) and len(f.args) == 1)
 
     return e.replace(lambda f: composite(f) and not isinstance(f, sp.Piecewise), respelled)
+
+
+def _exponential(power: sp.Pow) -> sp.Expr:
+    return sp.exp(power.exp * sp.expand_log(sp.log(power.base)))
 
 
 def _cancels(e: sp.Expr) -> bool:
@@ -202,11 +207,25 @@ def _tame(average: Gauss) -> bool:
     return tame(average.body)
 
 
+def _on_each_side(e: sp.Expr, depth: int = 4) -> bool:
+    """By cases on a kink between variables, such as that of max(x, y)."""
+    kinks = [kink for symbol in sorted(e.free_symbols, key=str) for kink in switches(e, symbol)]
+    if not kinks or not depth or e.has(Gauss):
+        return False
+    kink, on = kinks[0], sided(e, kinks[0], 0)
+    for symbol in sorted(kink.free_symbols, key=str):
+        if (straight := line(kink, symbol)) and straight[0].is_nonzero:
+            on = on.subs(symbol, -straight[1] / straight[0])
+            break
+    cases = (sided(e, kink, 1), sided(e, kink, -1), on)
+    return bool(kink.is_real) and all(_cancels(case) or _on_each_side(case, depth - 1) for case in cases)
+
+
 def _simplifies(e: sp.Expr) -> bool:
     return not e.has(Gauss) and (sp.simplify(e.doit()) == 0 or sp.simplify(_normal(e)) == 0)
 
 
-_WAYS = (_cancels, _algebraic, _under_one_average, _simplifies)
+_WAYS = (_cancels, _algebraic, _on_each_side, _under_one_average, _simplifies)
 
 
 def _has_sign(e: sp.Expr, op: str) -> bool:

@@ -4,6 +4,7 @@ import graphlib
 import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
+from decimal import Decimal
 from typing import Any
 
 import sympy as sp
@@ -12,7 +13,7 @@ from derive.errors import InputError, suggestion
 from derive.names import match
 from derive.parameters import exact, rationalised
 from derive.parser import parse
-from derive.printing import text
+from derive.printing import text as formula
 
 _INFINITY = re.compile(r"\s*([-+−]?)\s*(?:inf|infinity|oo|∞)\s*", re.IGNORECASE)
 
@@ -49,6 +50,13 @@ class Range:
 Ranges = dict[sp.Symbol, Range]  # each variable comes after those that its ends depend on
 
 
+def text(e: sp.Expr) -> str:
+    """A short decimal as one, since 0.1 was typed and not 1/10."""
+    if e.is_Rational and e.q % 5 == 0 and 10**12 % e.q == 0 and abs(e) < 10**12:
+        return str(Decimal(int(e.p)) / int(e.q))
+    return formula(e)
+
+
 def infinity(words: str) -> sp.Expr | None:
     found = _INFINITY.fullmatch(words)
     return found and (sp.oo if found[1] in "+" else -sp.oo)
@@ -72,6 +80,8 @@ def read_range(given: Any, name: str, names: Mapping[str, sp.Expr]) -> Range:
     if any(e.is_extended_real is False or e.has(sp.nan) for e in (span.low, span.high, *span.values)):
         raise InputError(f"the range of {name} must be real, not {given}")
     width = span.high - span.low
+    if span.integer and width.is_number and sp.floor(span.high) < sp.ceiling(span.low):
+        raise InputError(f"the range of {name} holds no whole number: {given}")
     if width.is_extended_negative or width is sp.nan or (width == 0 and (span.open_low or span.open_high)):
         raise InputError(f"the range of {name} is empty: {given}; write it as LOW:HIGH")
     return Range(values=(span.low,)) if width == 0 and span.low.is_number else span
@@ -148,5 +158,9 @@ def needed(ranges: Ranges, *exprs: sp.Basic) -> Ranges:
 
 
 def described(ranges: Ranges) -> str:
-    limited = (f"{text(s)} ∈ {span}" for s, span in ranges.items() if span != Range())
+    limited = (
+        f"{text(s)} = {text(span.values[0])}" if len(span.values) == 1 else f"{text(s)} ∈ {span}"
+        for s, span in ranges.items()
+        if span != Range()
+    )
     return ", ".join(limited)

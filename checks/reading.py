@@ -21,7 +21,7 @@ _SPELLINGS |= dict.fromkeys("∼≃", "~")
 _SIGN = re.compile(r"[-−]>|[<>=!]=|[=<>~≈≠()" + "".join(s for s in _SPELLINGS if len(s) == 1) + "]")
 _APPROACH = re.compile(r"(?s)(.*?),?\s+as\s+(\w+)\s*(?:[-−]>|→)\s*(.+?)\s*\^?([-+−⁺⁻]?)\s*")
 _RELATIONS = ("=", "<", "<=", ">", ">=")
-Link = tuple[int, sp.Expr, str, sp.Expr, str, bool]  # number, left, sign, right, note, continues
+Side = tuple[sp.Expr, str]  # with its text, if it was typed
 
 
 def split(text: str) -> tuple[list[str], list[str]]:
@@ -50,11 +50,9 @@ def read_statement(
         return _sympy_limit(given, scope, ranges, usual)
     if isinstance(given, str) and (found := _APPROACH.fullmatch(given)):
         return _text_limit(found, scope, ranges, usual)
-    links = _links(given if isinstance(given, list) else [given], scope, isinstance(given, list))
-    spans = read_ranges(scope, [side for link in links for side in (link[1], link[3])], ranges, usual)
-    steps = [
-        Step(n, Relation(a, sign, b, spans), note, continues) for n, a, sign, b, note, continues in links
-    ]
+    steps = _steps(given if isinstance(given, list) else [given], scope, isinstance(given, list))
+    spans = read_ranges(scope, [step.relation.expr for step in steps], ranges, usual)
+    steps = [replace(step, relation=replace(step.relation, ranges=spans)) for step in steps]
     return Chain(tuple(steps), spans) if isinstance(given, list) or len(steps) > 1 else steps[0].relation
 
 
@@ -78,28 +76,33 @@ def read_ranges(
     return {symbol: span for symbol, span in spans.items() if symbol in used}
 
 
-def _links(lines: list[Any], scope: Scope, numbered: bool) -> list[Link]:
-    links: list[Link] = []
-    last = None
+def _steps(lines: list[Any], scope: Scope, numbered: bool) -> list[Step]:
+    """A line that begins with a sign, or has none, goes on from the last side."""
+    steps: list[Step] = []
+    last: Side | None = None
     for number, line in enumerate(lines, 1):
         try:
-            step, note = _step(line)
-            sides, signs = _sides(step, scope)
-            continues = sides[0] is None or (len(sides) == 1 and last is not None)
+            given, note = _step(line)
+            sides, signs = _sides(given, scope)
+            continues = len(sides) == len(signs) or (not signs and last is not None)
             if continues and last is None:
                 raise InputError("the statement has no left side")
-            if continues:
-                sides, signs = [last, *(side for side in sides if side is not None)], signs or ["="]
+            if continues and last is not None:
+                sides, signs = [last, *sides], signs or ["="]
+            for i, sign in enumerate(signs):
+                (left, before), (right, after) = sides[i : i + 2]
+                relation = Relation(
+                    left, sign, right, {}, f"{before} {sign} {after}" * bool(before and after)
+                )
+                steps.append(
+                    Step(number if numbered else i + 1, relation, note, continues or i > 0, (before, after))
+                )
         except InputError as error:
             raise InputError(f"step {number}: " * numbered + str(error)) from None
-        for i, sign in enumerate(signs):
-            links.append(
-                (number if numbered else i + 1, sides[i], sign, sides[i + 1], note, continues or i > 0)
-            )
         last = sides[-1]
-    if not links:
+    if not steps:
         raise InputError("a statement needs two sides, as in sin(x)^2 + cos(x)^2 = 1")
-    return links
+    return steps
 
 
 def _step(line: Any) -> tuple[Any, str]:
@@ -111,12 +114,12 @@ def _step(line: Any) -> tuple[Any, str]:
     return line["step"], str(line.get("note", ""))
 
 
-def _sides(given: Any, scope: Scope) -> tuple[list[Any], list[str]]:
-    """The first side is None where the line begins with a sign."""
+def _sides(given: Any, scope: Scope) -> tuple[list[Side], list[str]]:
+    """The first side is left out where the line begins with a sign."""
     if isinstance(given, bool):
         raise InputError("== compares SymPy's spellings, not values; write sp.Eq(left, right)")
     if isinstance(given, BooleanAtom):  # SymPy has decided it already
-        return [sp.S.Zero, sp.S(int(not given))], ["="]
+        return [(sp.S.Zero, ""), (sp.S(int(not given)), "")], ["="]
     if isinstance(given, str):
         parts, signs = split(given)
         if not all(parts[1:]):
@@ -133,13 +136,15 @@ def _sides(given: Any, scope: Scope) -> tuple[list[Any], list[str]]:
         if sign not in _RELATIONS:
             hint = "; a rounded number goes under `printed` in a claim file" * (sign == "≈")
             raise InputError(f"a statement takes one of {' '.join(_RELATIONS)}, not {sign}{hint}")
-    return [None if part == "" and signs else _finite(part, scope) for part in parts], signs
+    return [_side(part, scope) for part in (parts[1:] if signs and parts[0] == "" else parts)], signs
 
 
-def _finite(side: Any, scope: Scope) -> sp.Expr:
-    if isinstance(side, str) and infinity(side):
+def _side(given: Any, scope: Scope) -> Side:
+    if not isinstance(given, str):
+        return scope.expression(given), ""
+    if infinity(given):
         raise InputError("infinity can only be a limit, as in 1/x -> inf as x -> 0+")
-    return scope.expression(side)
+    return scope.expression(given), " ".join(given.split())
 
 
 def _text_limit(found: re.Match[str], scope: Scope, ranges: Any, usual: Any) -> Limit:
@@ -149,7 +154,12 @@ def _text_limit(found: re.Match[str], scope: Scope, ranges: Any, usual: Any) -> 
     left, right = scope.expression(sides[0]), infinity(sides[1]) or scope.expression(sides[1])
     variable, place = scope.variable(found[2]), infinity(found[3]) or scope.expression(found[3])
     side = {"": (1, -1), "+": (1,), "⁺": (1,)}.get(found[4], (-1,))
-    return _checked(Limit(left, right, variable, place, side, {}, signs == ["~"]), scope, ranges, usual)
+    return _checked(
+        Limit(left, right, variable, place, side, {}, signs == ["~"], " ".join(found[0].split())),
+        scope,
+        ranges,
+        usual,
+    )
 
 
 def _sympy_limit(given: sp.Eq, scope: Scope, ranges: Any, usual: Any) -> Limit:

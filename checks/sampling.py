@@ -61,16 +61,20 @@ class Span:
         found = [*_SIMPLE, *map(fraction, self.source.values), *ends, *whole]
         return [value for value in dict.fromkeys(found) if value in self]
 
-    def notable(self, marks: list[Fraction]) -> list[Fraction]:
+    def notable(self, marks: list[Fraction], extreme: bool) -> list[Fraction]:
         """Both ends and far out, each landmark, just beside them all, and between them."""
         ends = [end for end in (self.low, self.high) if end is not None]
         places = sorted({*ends, *(mark for mark in (*marks, Fraction(0)) if mark in self)})
         near = [
-            p + way * (abs(p) or 1) * Fraction(1, 10**k) for k in (3, 9) for p in places for way in (1, -1)
+            p + way * (abs(p) or 1) * Fraction(1, 10**k)
+            for k in (3, 9, 30)[: 2 + extreme]
+            for p in places
+            for way in (1, -1)
         ]
         between = [(a + b) / 2 for a, b in zip(places, places[1:], strict=False)]
         spread = [self.along(Fraction(k, 20)) for k in (1, 19, 7, 13)]
-        far = [self.along(Fraction(end), Fraction(reach)) for reach in (9, 45, 10**4) for end in (0, 1)]
+        reaches = (9, 45, 10**4, 10**12)[: 3 + extreme]
+        far = [self.along(Fraction(end), Fraction(reach)) for reach in reaches for end in (0, 1)]
         found = [*spread, *places, *between, *self.simple()[:5], *far, *near]
         return [value for value in dict.fromkeys(found) if value in self]
 
@@ -129,7 +133,11 @@ def notable_points(ranges: Ranges, expr: sp.Basic) -> Iterator[Point]:
     """Typical points, then each variable's notable values in turn, then corners."""
     found = [typical(ranges, turn) for turn in range(3)]
     base = next((point for turn in range(12) if (point := typical(ranges, turn))), None)
-    columns = {s: span_at(ranges, s, base).notable(landmarks(expr, s, base)) for s in ranges} if base else {}
+    columns = (
+        {s: span_at(ranges, s, base).notable(landmarks(expr, s, base), not expr.has(Gauss)) for s in ranges}
+        if base
+        else {}
+    )
     for row in range(max(map(len, columns.values()), default=0)):
         found += [
             _moved(ranges, base or {}, s, column[row]) for s, column in columns.items() if row < len(column)

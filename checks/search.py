@@ -85,12 +85,16 @@ class Search:
             with suppress(Finished), _no_litter():
                 visit()
 
-    def downhill(self, way: int) -> None:
+    def downhill(self, way: int, starts: int) -> None:
         """From the closest calls of an inequality, look for a dip. `way` is the sign that it allows."""
         free = [s for s, span in self.ranges.items() if not (span.integer or span.values)]
-        held = [(way * c.margin, key) for key, c in self.tried.items() if c.status == "holds" and c.margin]
-        ordinary = [(margin, key) for margin, key in held if margin > 1e-5 and all(abs(v) < 30 for v in key)]
-        for _, key in [*sorted(ordinary)[:3], *sorted(held)[:1]] if free else ():
+        held = sorted(
+            (way * c.margin, key) for key, c in self.tried.items() if c.status == "holds" and c.margin
+        )
+        apart: dict[tuple[int, ...], tuple[Fraction, ...]] = {}
+        for _, key in held:  # one start in each unit cell, as a tail would otherwise take them all
+            apart.setdefault(tuple(max(-100, min(100, round(value))) for value in key), key)
+        for key in list(apart.values())[:starts] if free else ():
             start = dict(zip(self.ranges, key, strict=True))
 
             def margin(values: Iterable[float], start: Point = start) -> float:
@@ -99,7 +103,7 @@ class Search:
                 found = self.at(point) if point else _SLOW
                 return way * found.margin if found.status == "holds" else 2.0
 
-            options = {"maxfev": 60 * len(free), "xatol": 1e-10, "fatol": 0}
+            options = {"maxfev": 60 * len(free), "xatol": 1e-7, "fatol": 1}
             minimize(margin, [float(start[s]) for s in free], method="Nelder-Mead", options=options)
 
     def shrink(self, seconds: float) -> None:
@@ -133,7 +137,11 @@ class Search:
             return Finding(
                 "confirmed", "a search with mpmath" if self.ranges else "evaluation with mpmath", words
             )
-        why = "no point of the ranges gives both sides a value" if self.tried or not self.over else _SLOW.why
+        why = (
+            "no point of the ranges gives both sides a value"
+            if counts["undefined"] or not self.over
+            else _SLOW.why
+        )
         return Finding("undecided", "a search with mpmath", words if held else next(iter(reasons), why))
 
 

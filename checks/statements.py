@@ -58,6 +58,7 @@ class Relation(Statement):
     op: str
     right: sp.Expr
     ranges: Ranges
+    written: str = ""  # as the user typed it, before SymPy took its derivatives and merged its terms
 
     @property
     def expr(self) -> sp.Rel:
@@ -65,7 +66,7 @@ class Relation(Statement):
 
     @property
     def text(self) -> str:
-        return printing.text(self.expr)
+        return self.written or printing.text(self.expr)
 
     @property
     def latex(self) -> str:
@@ -73,8 +74,8 @@ class Relation(Statement):
 
     def falsified(self, error: sp.Expr) -> "Relation":
         if self.op == "=":
-            return replace(self, right=self.right * (1 + error) if self.right != 0 else error)
-        return replace(self, op="<" if 1 in SIGNS[self.op] else ">")
+            return replace(self, right=self.right * (1 + error) if self.right != 0 else error, written="")
+        return replace(self, op="<" if 1 in SIGNS[self.op] else ">", written="")
 
     def findings(self, digits: int) -> list[Finding]:
         """A glance at a few points, which spares a false statement the proof, and checks a proof's result.
@@ -98,8 +99,10 @@ class Relation(Statement):
             search.allow(SEARCH * slower(digits))
             search.through(points)
             if self.op != "=":
-                search.downhill(max(SIGNS[self.op], key=abs))
-            search.at_random(100 + 30 * len(ranges))
+                search.downhill(max(SIGNS[self.op], key=abs), starts=2)
+            search.at_random((100 if self.op == "=" else 300) + 30 * len(ranges))
+            if self.op != "=":
+                search.downhill(max(SIGNS[self.op], key=abs), starts=12)
         search = search if glance.failure is None else glance
         search.shrink(SHRINK)
         return [search.finding(agreement)]
@@ -124,8 +127,13 @@ class Relation(Statement):
 def _closer(left: sp.Expr, op: str, right: sp.Expr, point: Point, digits: int) -> Comparison:
     """A look far beyond the digits asked for, and into tails such as that of erf(x) − 1."""
     rest = left - right
-    if not rest.has(sp.log) and all(p.exp.is_Integer or p.base.is_positive for p in rest.atoms(sp.Pow)):
+    bases = [p.base for p in rest.atoms(sp.Pow) if not p.exp.is_Integer] + [
+        f.args[0] for f in rest.atoms(sp.log)
+    ]
+    if all(base.is_positive for base in bases):  # the stable forms hold for real values only
         tail = comparing.compare(stabilise(rest), op, sp.S.Zero, point, digits, [2 * digits])
+        if tail.status == "fails" and right == 0:
+            return tail
         if tail.status == "fails":
             a, b = (comparing.shown(comparing.number(side, point, 15)) for side in (left, right))
             return replace(tail, left=a, right=f"{b} (left − right = {tail.left})")
@@ -161,6 +169,7 @@ class Step:
     relation: Relation
     note: str = ""
     continues: bool = False
+    sides: tuple[str, str] = ("", "")  # as they were typed
 
 
 @dataclass(frozen=True)
@@ -178,7 +187,13 @@ class Chain(Statement):
         if len({op[0] for op in ops}) > 1:
             return self.steps[-1].relation
         op = min(ops, key=len, default="=")
-        return Relation(self.steps[start].relation.left, op, self.steps[-1].relation.right, self.ranges)
+        first, last = self.steps[start], self.steps[-1]
+        words = (
+            f"{first.sides[0]} {op} {last.sides[1]}"
+            if first.relation.written and last.relation.written
+            else ""
+        )
+        return Relation(first.relation.left, op, last.relation.right, self.ranges, words)
 
     @property
     def text(self) -> str:

@@ -8,19 +8,22 @@ from typing import Any
 import sympy as sp
 from scipy.optimize import brentq
 
+from checks import reference
 from checks.methods import Enclosed, Estimate, Method
 from checks.ranges import Ranges
 from checks.reading import read_ranges, split
 from checks.roots import Root
 from checks.scope import Scope
 from derive import printing
+from derive.cavity.model import CavityModel
 from derive.errors import InputError, NoSolution, NotConverged, suggestion
+from derive.kinks import smooth_diff
 from derive.model_files import ModelLike, load
 from derive.names import match
 from numerics import enclosures
 from numerics.families import family
 from numerics.lambdify import lambdify
-from numerics.records import RESULT_KEYS, Record
+from numerics.records import RESULT_KEYS, Record, parameter_of
 
 _STATES = ("ground", "metastable", "barrier")
 _DOUBLE_ERROR = 1e-11  # relative, of an expression or a root in doubles
@@ -119,25 +122,49 @@ def solved(given: ModelLike, value: Any, parameters: Any, state: str | None, sco
             raise NoSolution(f"none is {state}")
         return found[0]
 
+    def by_solver() -> Any:
+        found = solution()
+        relative = found.get("error") or _ONLINE_ERROR
+        numbers = {key: v for key, v in found.items() if isinstance(v, float) and key not in point}
+        return _estimate(expr, found, {key: relative * abs(v) for key, v in numbers.items()})
+
+    methods = [Estimate("the solver", by_solver)]
+    if isinstance(model, CavityModel):
+        methods.append(Estimate("brute-force minimisation", lambda: _by_reference(expr, model, solution())))
     where = ", ".join(f"{name} = {number}" for name, number in (parameters or {}).items())
     words = f"{printing.text(expr)} of {model.name}" + f" at {where}" * bool(where)
-    return Subject(words, expr, (Estimate("the solver", lambda: _estimate(expr, solution(), point)),))
+    return Subject(words, expr, tuple(methods))
 
 
-def _estimate(expr: sp.Expr, record: Record, point: Mapping[str, float]) -> Any:
+def _by_reference(expr: sp.Expr, model: CavityModel, near: Record) -> Any:
+    """The start is rounded, so that no digit is inherited from the solver."""
+    found = reference.solve(
+        model, {**near, **{key: float(f"{near[key]:.5g}") for key in ("gamma", "R", "q")}}
+    )
+    for key, loss in (("et", "train_loss"), ("eg", "test_loss")) if model.activation is not None else ():
+        found[key] = (2 * found[loss][0]) ** 0.5, found[loss][1] / found[loss][0] ** 0.5
+    values = {p.name: parameter_of(near, p.name) for p in model.parameters.all} | {
+        k: v for k, (v, _) in found.items()
+    }
+    if not all(match(symbol.name, values) for symbol in expr.free_symbols):
+        raise NotConverged("it does not give this value")
+    return _estimate(expr, values, {key: error for key, (_, error) in found.items()})
+
+
+def _estimate(expr: sp.Expr, values: Mapping[str, Any], errors: Mapping[str, float]) -> Any:
     """The value, and its error from that of each result in it."""
     symbols = sorted(expr.free_symbols, key=sp.default_sort_key)
-    keys = [match(symbol.name, record) for symbol in symbols]
-    if None in keys:
+    keys = [match(symbol.name, values) or "" for symbol in symbols]
+    if "" in keys:
         raise InputError(
-            f"this model's solution has no {symbols[keys.index(None)]}; it has {', '.join(record)}"
+            f"this model's solution has no {symbols[keys.index('')]}; it has {', '.join(values)}"
         )
-    numbers = [record[str(key)] for key in keys]
+    numbers = [values[key] for key in keys]
     if any(number is None or isinstance(number, str | bool) for number in numbers):
         if not expr.is_Symbol:
-            raise NotConverged(f"one of {', '.join(map(str, keys))} is not a number here")
+            raise NotConverged(f"one of {', '.join(keys)} is not a number here")
         return numbers[0]
-    relative = record.get("error") or _ONLINE_ERROR
-    value, *slopes = lambdify([expr, *(expr.diff(s) for s in symbols)], symbols)(*numbers)
-    parts = (abs(slope * n) for slope, n, key in zip(slopes, numbers, keys, strict=True) if key not in point)
-    return float(value), relative * float(sum(parts))
+    value, *slopes = lambdify([expr, *(smooth_diff(expr, s) for s in symbols)], symbols)(*numbers)
+    return float(value), float(
+        sum(abs(slope) * errors.get(key, 0) for slope, key in zip(slopes, keys, strict=True))
+    )

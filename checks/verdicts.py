@@ -6,7 +6,15 @@ from fractions import Fraction
 from typing import Any
 
 GRADES = ("proved", "certified", "confirmed")  # of a statement that holds, the strongest first
-VERDICTS = (*GRADES, "erratum", "undecided", "refuted")
+MEANINGS = {
+    "proved": "It holds, by exact algebra.",
+    "certified": "It agrees with a rigorous enclosure.",
+    "confirmed": "It holds numerically, to the digits stated.",
+    "erratum": "The printed form fails, and the correction holds by two independent methods.",
+    "undecided": "It could be neither shown nor refuted.",
+    "refuted": "It is false.",
+}
+VERDICTS = tuple(MEANINGS)
 
 
 @dataclass(frozen=True)
@@ -48,6 +56,11 @@ def verdict(on_printed: Sequence[Finding], on_correction: Sequence[Finding] = ()
     found = decisive(on_printed).verdict
     corrected = len({f.method for f in on_correction if f.holds}) >= 2 and decisive(on_correction).holds
     return "erratum" if found == "refuted" and corrected else found
+
+
+def tally(verdicts: Sequence[str]) -> str:
+    counts = ", ".join(f"{verdicts.count(verdict)} {verdict}" for verdict in VERDICTS if verdict in verdicts)
+    return f"{len(verdicts)} claim{'s' * (len(verdicts) != 1)}: {counts}"
 
 
 def exit_status(verdicts: Iterable[str]) -> int:

@@ -42,6 +42,9 @@ def closed_form(expr: sp.Expr) -> sp.Expr:
 
 
 def _average(average: Gauss) -> sp.Expr:
+    average = _merged(average)
+    if not isinstance(average, Gauss):
+        return average
     z = average.variable
     done, left = [], []
     for term in sp.Add.make_args(average.body):
@@ -51,6 +54,31 @@ def _average(average: Gauss) -> sp.Expr:
             left.append(term)  # kept together, since they may diverge one by one
     factor, body = sp.Add(*left).as_independent(z, as_Add=False)
     return sp.Add(*done) + factor * Gauss(body, z)
+
+
+def _merged(average: Gauss) -> sp.Expr:
+    """Two averages as one, if their variables only appear as a z + b w, which is normal too."""
+    factor, inner = average.body.as_independent(average.variable, as_Add=False)
+    if not isinstance(inner, Gauss) or inner.body.has(Gauss):
+        return average
+    z, w, u = inner.variable, average.variable, sp.Dummy(real=True)
+
+    def slopes(e: sp.Expr) -> tuple[sp.Expr, sp.Expr] | None:
+        found = [line(e, v) for v in (z, w)] if e.is_Add and e.has(z) and e.has(w) else [None]
+        parts = [straight[0] for straight in found if straight and not straight[0].has(z, w)]
+        return (parts[0], parts[1]) if len(parts) == 2 and all(part.is_real for part in parts) else None
+
+    sums = {
+        e: found for e in sorted(inner.body.atoms(sp.Add), key=sp.default_sort_key) if (found := slopes(e))
+    }
+    for a, b in sums.values():
+        multiples = {e: sp.cancel(c / a) for e, (c, d) in sums.items() if sp.expand(c * b - d * a) == 0}
+        body = inner.body.xreplace(
+            {e: k * u + e.subs({z: 0, w: 0}) for e, k in multiples.items() if k.is_finite}
+        )
+        if not body.has(z, w):
+            return factor * Gauss(body.subs(u, sp.sqrt(sp.expand(a**2 + b**2)) * z), z)
+    return average
 
 
 def _conditional(body: sp.Expr, z: sp.Symbol) -> sp.Expr:

@@ -56,25 +56,31 @@ def _tail(z: Any) -> Any:
     return (z / arb(2).sqrt()).erfc() / 2
 
 
-def _inverse_tail(z: Any) -> Any:
-    """1/H, which stays finite on a wide ball far in the tail, where Arb's ball for H holds 0.
+def _scaled_tail(z: Any) -> Any:
+    """H exp(z²/2), which stays clear of 0 on a wide ball far in the tail, where Arb's ball for H does not.
 
     Mills' ratio H/φ is ∫ exp(−zt − t²/2) dt over t > 0, so its slope is at most 1/(Re z)².
     """
-    if not z.real > 1:
-        return 1 / _tail(z)
-    mid, drift = z.mid(), arb(0, (z.rad() / z.real.lower() ** 2).upper())
-    mills = (
-        _tail(mid) * (mid * mid / 2).exp()
-        + acb(drift, 0 if z.imag.is_zero() else drift) / (2 * arb.pi()).sqrt()
-    )
-    return (z * z / 2).exp() / mills
+    mid, drift = z.mid(), arb(0, (z.rad() / z.real.lower() ** 2 / (2 * arb.pi()).sqrt()).upper())
+    return _tail(mid) * (mid * mid / 2).exp() + acb(drift, 0 if z.imag.is_zero() else drift)
+
+
+def _inverse_tail(z: Any) -> Any:
+    return (z * z / 2).exp() / _scaled_tail(z) if z.real > 1 else 1 / _tail(z)
+
+
+def _log_tail(z: Any, analytic: bool) -> Any:
+    if z.real > 1:
+        return _scaled_tail(z).log(analytic=analytic) - z * z / 2
+    return _tail(z).log(analytic=analytic)
 
 
 def _function(e: sp.Expr, of: Callable[[sp.Expr], Any], analytic: bool) -> Any:
     name = e.func.__name__
     if name in _MEROMORPHIC:
         return getattr(of(e.args[0]), name)()
+    if name == "log" and isinstance(e.args[0], H) and e.args[0].args[0].is_real:
+        return _log_tail(of(e.args[0].args[0]), analytic)
     if name == "log":
         return of(e.args[0]).log(analytic=analytic)
     if name in ("asin", "acos", "atanh", "atan", "asinh"):
@@ -138,7 +144,7 @@ def _average(average: Gauss, values: Values) -> Any:
     bits = min([ctx.prec, *(v.rel_accuracy_bits() - 10 for v in values.values())])
     tolerance = (size or arb(1)) * arb(2) ** -bits
     (low, left), (high, right) = (tail(body.subs(z, way * z), z, tolerance, constant) for way in (-1, 1))
-    found = integral(-low, high, abs_tol=tolerance, rel_tol=arb(2) ** -bits, eval_limit=60 * ctx.prec)
+    found = integral(-low, high, abs_tol=tolerance, rel_tol=arb(2) ** -bits, eval_limit=300 * ctx.prec)
     rest = arb(0, (left + right).upper())
     cuts = [
         f

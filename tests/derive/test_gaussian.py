@@ -5,6 +5,7 @@ import sympy as sp
 from hypothesis import given
 from hypothesis import strategies as st
 
+from checks import assert_holds
 from derive.errors import InputError
 from derive.gaussian import Gauss, gauss, stein, taylor
 from derive.gaussian_forms import closed_form
@@ -122,3 +123,15 @@ def test_series_under_the_average():
     assert taylor(average, a, 5) == a**2 - 2 * a**4
     assert (1 / (1 + average)).series(a, 0, 5) == 1 - a**2 + 3 * a**4 + sp.O(a**5)
     assert sp.simplify(taylor(Gauss(sp.Heaviside(z + a), z), a, 2) - a * phi(sp.S.Zero)) == sp.S.Half
+
+
+def test_delta_functions_are_integrated():
+    assert Gauss(z * sp.DiracDelta(2 * z - b), z).doit() == b * phi(b / 2) / 4
+    assert_holds((Gauss(sp.DiracDelta(z - b, 1), z).doit(), b * phi(b)))
+    assert Gauss(sp.DiracDelta(z) * sp.sign(z), z).doit().has(Gauss)
+
+
+def test_two_normal_variables_in_one_sum_are_one():
+    merged = gauss(sp.tanh(3 * z + 4 * w + b) * sp.cos(6 * z + 8 * w), z, w).doit()
+    assert merged == Gauss(sp.tanh(5 * z + b) * sp.cos(10 * z), z)
+    assert len(gauss(sp.tanh(z + w) * sp.tanh(z - w), z, w).doit().atoms(Gauss)) == 2
