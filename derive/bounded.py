@@ -1,13 +1,27 @@
 """Put a bound on a symbolic step, since SymPy has none of its own."""
 
 import ctypes
+import sys
 import threading
 import time
 from collections.abc import Callable
-from typing import TypeVar
+from typing import Any, TypeVar
 
 A = TypeVar("A")
 B = TypeVar("B")
+
+
+class _Expired(BaseException):  # not an Exception, which SymPy would catch in places
+    pass
+
+
+def _unless_expired(report: Any, usual: Callable[[Any], object] = sys.unraisablehook) -> None:
+    """An interruption that lands in a finaliser is lost, and is simply sent again."""
+    if not issubclass(report.exc_type, _Expired):
+        usual(report)
+
+
+sys.unraisablehook = _unless_expired
 
 
 def within(seconds: float, work: Callable[[], A], otherwise: B) -> A | B:
@@ -16,7 +30,7 @@ def within(seconds: float, work: Callable[[], A], otherwise: B) -> A | B:
     Processor time rather than the clock, so that a busy machine gives the same answers as an idle one.
     """
 
-    class Expired(BaseException):  # not an Exception, which SymPy would catch in places
+    class Expired(_Expired):  # its own, so that an inner bound lets an outer one through
         pass
 
     worker = ctypes.c_ulong(threading.get_ident())

@@ -15,6 +15,10 @@ _MOST_STEPS = 600
 _MOST_TINY_STEPS = 12
 
 
+class OutOfRange(NotConverged):
+    """The unknowns have left the range that is searched, which is a proper end of a curve."""
+
+
 @dataclass(frozen=True, eq=False)
 class Node:
     y: Array
@@ -92,7 +96,7 @@ def follow(
         except CavitasError as error:
             length /= 2.5
             tiny += length < 3e-3
-            if length < 2e-4 or tiny > _MOST_TINY_STEPS:
+            if length < (0.1 if isinstance(error, OutOfRange) else 2e-4) or tiny > _MOST_TINY_STEPS:
                 return Path(nodes, ((nodes[-1], error),))
             continue
         if len(nodes) > 4 and passes(Arc(nodes[-1], node), start.y):

@@ -143,12 +143,12 @@ def _equal_energies(states: Callable[[float], list[Point]], start: float, end: f
     def excess(p: float) -> float:
         if p not in known:
             first, second = (point_outputs(point)[0] for point in states(p))
-            known[p] = (first - second) / (abs(first) + abs(second) + 1e-300)
+            known[p] = (first - second) / (abs(first) + abs(second) + 1e-3)
         return known[p]
 
     margin = 1e-3 * min(end - start, 0.1)  # from a fold, where the solution is ill-conditioned
     places = np.linspace(start + margin, end - margin, 2 + math.floor((end - start) / 0.7)).tolist()
-    if max(abs(excess(p)) for p in places) < 1e-11:  # mirror images
+    if max(abs(excess(p)) for p in places) < 1e-8:  # mirror images, or both fit every example
         return
     for before, after in zip(places, places[1:], strict=False):
         if excess(before) * excess(after) < 0:

@@ -179,40 +179,62 @@ def _coexistence(
     fields = field(table.x, table.slope, gamma)[:, None, example]
     fields = np.where(knots <= bands[0], edges[0], np.where(knots >= bands[1], edges[1], fields))
     knots = np.clip(knots, bands[0], bands[1])
-    side, column = np.arange(2)[:, None], np.arange(len(example))
-    top, bottom = edges[1, 0], edges[0, 1]
-    t = (top + bottom) / 2 if t is None else t
+    t = (edges[1, 0] + edges[0, 1]) / 2 if t is None else t
     # Just after its birth t(x) is a cubic, and the gap is √3 times as wide as the fall.
     x = np.array([bands[1, 0], bands[0, 1]]) + [[-0.366], [0.366]] * (bands[0, 1] - bands[1, 0])
-    floor, ceiling = np.full(len(t), -np.inf), np.full(len(t), np.inf)
+    limits = np.repeat([[-np.inf], [np.inf]], len(t), axis=1)
+    found, active = np.empty((3, len(t))), np.arange(len(t))
     for iteration in range(80):
-        count = (fields < t).sum(axis=0)
-        cell = (np.maximum(count - 1, 0), side, column), (np.minimum(count, len(knots) - 1), side, column)
-        low, high = knots[cell[0]], knots[cell[1]]
-        x = np.where((x >= low) & (x <= high), x, secant(low, high, fields[cell[0]] - t, fields[cell[1]] - t))
-        pinned = high - low <= 3 * some.grain(low)
-        if iteration > 12:  # the joint steps have stalled, so settle x first
-            x = activation(some, gamma, t, low, high, x, np.where(pinned, np.inf, 0.0))
-        x = np.where(pinned, (low + high) / 2, x)
-        value, slope, curvature = some.jet(x)
-        rate = np.where(pinned, np.inf, np.maximum(field(1.0, curvature, gamma), 1e-300))
-        slope = np.where(pinned, 0.0, slope)
-        step = _towards_equal_cost(x, t, gamma, value, slope, rate)
-        if iteration > 12:
-            floor, ceiling = np.where(step < 0, t, floor), np.where(step > 0, t, ceiling)
-            step = np.where(np.abs(step) > (ceiling - floor) / 2, t - (floor + ceiling) / 2, step)
-        t = t - step
-        miss, width = np.where(pinned, 0.0, field(x, slope, gamma) - t), x[1] - x[0]
-        # Near a spinodal a tiny miss would throw x across its cell, so an x that is good enough stays.
-        good = np.abs(miss) <= tolerance * width + 8 * EPS * np.abs(t) + 1e-16
-        move = np.where(
-            good, 0.0, miss / np.maximum(rate, 4 * np.abs(miss) / (width + np.abs(miss) * 4 + 1e-300))
+        x, t, done = _coexistence_step(
+            some, gamma, knots, fields, x, t, tolerance, limits if iteration > 9 else None
         )
-        x = np.clip(x - move, low, high)
-        change = np.abs(step) + np.abs(move).max(axis=0)
-        if (change <= np.sqrt(tolerance) / 10 * width + 8 * EPS * np.abs(t) + 1e-15).all():
+        found[:2, active], found[2, active] = x, t
+        if done.all():
             break
-    return np.array([x[0], x[1], t])
+        if 2 * done.sum() > len(done):
+            rest = np.nonzero(~done)[0]
+            some = some.take(rest)
+            active, knots, fields, x, t, limits = (
+                a[..., rest] for a in (active, knots, fields, x, t, limits)
+            )
+    return found
+
+
+def _coexistence_step(
+    losses: Losses,
+    gamma: float,
+    knots: Array,
+    fields: Array,
+    x: Array,
+    t: Array,
+    tolerance: float,
+    limits: Array | None,
+) -> tuple[Array, Array, Array]:
+    """One joint Newton step in t and both edges. With `limits`, a bracket that it updates, a safe one."""
+    side, column = np.arange(2)[:, None], np.arange(len(t))
+    count = (fields < t).sum(axis=0)
+    cell = (np.maximum(count - 1, 0), side, column), (np.minimum(count, len(knots) - 1), side, column)
+    low, high = knots[cell[0]], knots[cell[1]]
+    x = np.where((x >= low) & (x <= high), x, secant(low, high, fields[cell[0]] - t, fields[cell[1]] - t))
+    pinned = high - low <= 3 * losses.grain(low)
+    if limits is not None:
+        x = activation(losses, gamma, t, low, high, x, np.where(pinned, np.inf, tolerance * (x[1] - x[0])))
+    x = np.where(pinned, (low + high) / 2, x)
+    value, slope, curvature = losses.jet(x)
+    rate = np.where(pinned, np.inf, np.maximum(field(1.0, curvature, gamma), 1e-300))
+    slope = np.where(pinned, 0.0, slope)
+    step = _towards_equal_cost(x, t, gamma, value, slope, rate)
+    if limits is not None:
+        limits[:] = np.where([step < 0, step > 0], t, limits)
+        step = np.where(np.abs(step) > (limits[1] - limits[0]) / 2, t - limits.mean(axis=0), step)
+    t = t - step
+    miss, width = np.where(pinned, 0.0, field(x, slope, gamma) - t), x[1] - x[0]
+    rounding = 8 * EPS * np.abs(t) + 1e-15
+    # Near a spinodal a tiny miss would throw x across its cell, so an x that is good enough stays.
+    move = miss / np.maximum(rate, 4 * np.abs(miss) / (width + 4 * np.abs(miss) + 1e-300))
+    move = np.where(np.abs(miss) <= tolerance * width + rounding, 0.0, move)
+    change = np.abs(step) + np.abs(move).max(axis=0)
+    return np.clip(x - move, low, high), t, change <= np.sqrt(tolerance) / 10 * width + rounding
 
 
 def _towards_equal_cost(x: Array, t: Array, gamma: float, value: Array, slope: Array, rate: Array) -> Array:

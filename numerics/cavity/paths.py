@@ -1,6 +1,7 @@
 """Curves of solutions in one parameter, and where they cross a given value of it."""
 
 from collections.abc import Iterable
+from contextlib import suppress
 from dataclasses import replace
 
 import numpy as np
@@ -26,15 +27,29 @@ def paths_from(free: System, seeds: Iterable[Array], box: Box, wanted: tuple[flo
         return float(min(3.0, 0.3 + 3 * abs(node.tangent[3]) + 2 * distance(node)))
 
     def runs_away(node: Node) -> bool:
-        """Without weight decay γ can diverge at a finite value of the parameter."""
-        at_rest = abs(node.tangent[3]) < min(1e-3, distance(node) / 100)
-        return node.point.values["lam"] == 0 and node.y[0] > 10 and node.tangent[0] > 0 and at_rest
+        """Without weight decay γ can diverge, at a finite value of the parameter or as λ itself vanishes."""
+        at_rest = node.point.values["lam"] == 0 and abs(node.tangent[3]) < np.clip(
+            distance(node) / 100, 1e-4, 1e-3
+        )
+        vanishing = free.free[0].kind == "asinh" and node.y[3] < 0.1 and node.tangent[0] > 0.5
+        return node.y[0] > 10 and node.tangent[0] > 0 and (at_rest or vanishing)
+
+    def firm(node: Node) -> Node:
+        """Near a fold, the search's rough averages would put the curve visibly out of place."""
+        if distance(node) < 0.02 and (abs(node.tangent[3]) < 0.1 or abs(node.point.determinant) < 0.01):
+            normal = ALONG if node.y[3] in box[0] else node.tangent
+            with suppress(CavitasError):
+                return node_at(
+                    correct(replace(free, rank=FINE), node.y, 1e-5, normal, node.point), node.tangent
+                )
+        return node
 
     paths: list[Path] = []
     for seed in seeds:
         if not any(passes(arc, seed) for path in paths for arc in arcs(path.nodes)):
             start = node_at(Root(seed, free(seed, None)), ALONG)
-            paths.append(_with_folds(free, both_ways(free, start, box, longest, stop=runs_away), wanted))
+            path = both_ways(free, start, box, longest, stop=runs_away)
+            paths.append(_with_folds(free, replace(path, nodes=list(map(firm, path.nodes))), wanted))
     return paths
 
 

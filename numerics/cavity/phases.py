@@ -16,9 +16,9 @@ from numerics.cavity.locus import Locus
 from numerics.cavity.roots import Array
 from numerics.cavity.search import rough_roots
 from numerics.cavity.solution import Solution, completed, point_outputs
-from numerics.cavity.system import CHECK, FINE, OutOfRange, Scale, System, scale_of, teacher_at
+from numerics.cavity.system import CHECK, FINE, Scale, System, scale_of, teacher_at
 from numerics.cavity.tracing import surveyed
-from numerics.continuation import Arc, Box, Node, Path, arcs, both_ways, follow, node_at, passes
+from numerics.continuation import Arc, Box, Node, OutOfRange, Path, arcs, both_ways, follow, node_at, passes
 from numerics.newton import Root, correct, newton_step
 from numerics.records import Record, Table
 
@@ -123,7 +123,7 @@ def _solution(locus: Locus, y: Array, normal: Array, near: object = None) -> Sol
         checked = replace(rough, system=replace(rough.system, rank=rank + 1, extras=True))(y, near)
         step = np.abs(newton_step(checked, normal))
         rates = [
-            s.rate(p) / max(abs(s.value(p)), s.unit * 1e-3)
+            s.rate(p) / max(abs(s.value(p)), s.unit / 10 if s.kind != "log" else 0)
             for s, p in zip(locus.system.free, y[-2:], strict=True)
         ]
         error = 10 * float(max(2 * step[:-2].max(), *(step[-2:] * rates))) + 1e-9

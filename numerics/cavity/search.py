@@ -19,8 +19,8 @@ from numerics.cavity.gaps import Unbounded
 from numerics.cavity.mesh import State
 from numerics.cavity.paths import crossings, paths_from
 from numerics.cavity.roots import Array
-from numerics.cavity.system import OutOfRange, Scale, System, coordinates, teacher_at
-from numerics.continuation import Path, follow, node_at
+from numerics.cavity.system import Scale, System, coordinates, teacher_at
+from numerics.continuation import OutOfRange, Path, follow, node_at
 from numerics.newton import Root, settle
 
 _ALPHA = Scale("alpha")

@@ -7,7 +7,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from derive.errors import CavitasError, InputError
+from derive.errors import CavitasError
 from derive.parameters import Values
 from numerics.branches import Axis
 from numerics.cavity.paths import paths_from
@@ -75,14 +75,17 @@ def series(system: System, name: str, points: list[Values]) -> Iterator[list[Sol
     systems = [system.fixed(values) for values in points]
     places = [values[name] for values in points]
     found = None
-    with suppress(InputError):  # which the points that it concerns will raise again
-        if len(set(places)) > 2 and not all(convex(each) for each in systems):
-            found = curves(systems[0], Axis(name, min(places), max(places)))
+    followed = [place for place in places if place or name != "lam"]  # λ = 0 is infinitely far away
+    with suppress(CavitasError):  # then each point is solved alone, and tells its own fault
+        if len(set(followed)) > 2 and not all(convex(each) for each in systems):
+            found = curves(systems[0], Axis(name, min(followed), max(followed)))
     recent: list[tuple[float, Solution]] = []
     for each, place in zip(systems, places, strict=True):
         try:
             teacher_at(each.code, each.values).check()
-            solutions = _on_curves(each, *found) if found else _onward(each, place, recent)
+            solutions = (
+                _on_curves(each, *found) if found and place in followed else _onward(each, place, recent)
+            )
             recent = [*(pair for pair in recent[-3:] if pair[0] != place), (place, solutions[0])]
             yield solutions
         except CavitasError as error:

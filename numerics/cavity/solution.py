@@ -102,26 +102,27 @@ def records(solutions: list[Solution]) -> list[Record]:
     return [solution.record(name) for solution, name in zip(ordered, names, strict=True)]
 
 
+def near_recovery(y: Array) -> bool:
+    """Whether Q is so small that the source δ may be what holds it above 0."""
+    return bool(2 * y[2] < math.log(1e5 * SOURCE * math.sinh(y[1]) ** 2 + 1e-300))
+
+
 def finish(system: System, y: Array, near: Point | None = None, normal: Array | None = None) -> Solution:
     """With a free parameter the solution is sought at right angles to `normal`, which works at a fold."""
-    exact = replace(system, source=0.0)
-    if 2 * y[2] > math.log(1e5 * SOURCE * math.sinh(y[1]) ** 2 + 1e-300):
-        return _checked(exact, y, near, normal)
-    root = correct(replace(system, rank=FINE), y, 1e-6, normal, near)
+    if not near_recovery(y):
+        return _checked(replace(system, source=0.0), y, near, normal)
+    system = system.fixed(system.values_at(y))
+    root = correct(replace(system, rank=FINE), y[:3], 1e-6, near=near)
     # Q is nearly linear in δ, so this is the share of it that remains at δ = 0.
-    remaining = 1 - 2 * _by_source(root.point, SOURCE, normal)[2]
+    remaining = 1 - 2 * _by_source(root.point, SOURCE)[2]
     if remaining > 1e-9:
-        try:
-            return _checked(exact, root.y + np.eye(len(y))[2] * math.log(remaining) / 2, None, normal)
-        except NotConverged:
-            if remaining > 1e-2:
-                raise
-    fixed = system.fixed(system.values_at(root.y))
-    with suppress(NotConverged):
-        return _recovery(fixed, root.y[:3], 1e-4)
-    return _recovery(
-        fixed, root.y[:3], 3e-6
-    )  # near the edge of recovery, where the series has a small radius
+        with suppress(NotConverged):
+            return _checked(replace(system, source=0.0), root.y + [0, 0, math.log(remaining) / 2], None, None)
+    # A smooth loss needs few terms. Near the edge of recovery the series has a small radius.
+    for least, count in ((1e-6, 3), (1e-4, 5)):
+        with suppress(NotConverged):
+            return _recovery(system, root.point, least * 2.0 ** np.arange(count)[::-1])
+    return _recovery(system, root.point, 3e-6 * 2.0 ** np.arange(5)[::-1])
 
 
 def _checked(system: System, y: Array, near: Point | None, normal: Array | None) -> Solution:
@@ -183,16 +184,16 @@ def completed(point: Point, error: float) -> Solution:
     return Solution(point.values, point, point.state, *outputs, max(error, 1e-14))
 
 
-def _recovery(system: System, y: Array, least: float) -> Solution:
-    """Perfect recovery, Q = 0, as the limit δ → 0. Every quantity is a power series in √δ."""
-    roots = least * np.array([16.0, 8, 4, 2, 1])
+def _recovery(system: System, point: Point, roots: Array) -> Solution:
+    """Perfect recovery, Q = 0, as the limit δ → 0 from these √δ. Every quantity is a power series in √δ."""
     rows: list[list[float]] = []
-    points = []
-    point, before = replace(system, rank=CHECK)(y), SOURCE
+    points, before = [], SOURCE
     for source in roots[::-1] ** 2:
         forced = replace(system, rank=CHECK, source=source, extras=True)
-        guess = point.y + _by_source(point, before) * math.log(source / before)
-        point, before = forced(correct(forced, guess, 1e-7).y), source
+        guess = point.y + newton_step(point) + _by_source(point, before) * math.log(source / before)
+        root = correct(forced, guess, 1e-7, near=point)
+        settled = np.abs(root.y - root.point.y)[:2].max() < 1e-11
+        point, before = root.point if settled else forced(root.y, root.point), source
         state, found = point.state, point.averages
         unseen = generalisation(point.teacher, state, LEVELS[CHECK][0])[0]
         rows.insert(
@@ -215,8 +216,6 @@ def _recovery(system: System, y: Array, least: float) -> Solution:
     return Solution(system.values, points[0], State(gamma, R, 0.0), *outputs, error)  # type: ignore[call-arg]
 
 
-def _by_source(point: Point, source: float, normal: Array | None = None) -> Array:
+def _by_source(point: Point, source: float) -> Array:
     """dy/d ln δ at a root."""
-    forced = np.zeros(len(point.y))
-    forced[2] = source * point.state.R**2 / point.state.Q
-    return np.linalg.solve(bordered(point, normal), forced)
+    return np.linalg.solve(point.jacobian, [0, 0, source * point.state.R**2 / point.state.Q])

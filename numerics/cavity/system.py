@@ -18,6 +18,7 @@ from numerics.cavity.outer import Averages, averages
 from numerics.cavity.panels import Level
 from numerics.cavity.roots import Array
 from numerics.cavity.teacher import Teacher
+from numerics.continuation import OutOfRange
 from numerics.lambdify import kernel
 
 # By rank, without gaps and with them. Each from CHECK on tests the one before it with other nodes.
@@ -105,10 +106,6 @@ def _teacher(code: Compiled, own: tuple[float, ...]) -> Teacher:
 
 def teacher_at(code: Compiled, values: Values) -> Teacher:
     return _teacher(code, tuple(np.float64(values[name]) for name in code.names))
-
-
-class OutOfRange(NotConverged):
-    """γ or the student's length has left the range that is searched."""
 
 
 @dataclass(frozen=True)

@@ -12,11 +12,10 @@ from derive.errors import CavitasError, NoSolution, SearchWarning
 from numerics.branches import Axis, Trace
 from numerics.cavity.events import Event, events_on, measured, pieces, refined
 from numerics.cavity.paths import ALONG, crossing
-from numerics.cavity.roots import Array
 from numerics.cavity.series import curves, solutions_at
-from numerics.cavity.solution import Solution, finish, point_outputs
+from numerics.cavity.solution import Solution, finish, near_recovery, point_outputs
 from numerics.cavity.system import System
-from numerics.continuation import Arc, Node, Path, arcs
+from numerics.continuation import Arc, Node, Path, arcs, passes
 from numerics.newton import correct
 from numerics.records import Record, Table
 
@@ -49,18 +48,31 @@ def trace(system: System, axis: Axis) -> Trace:
     if not paths:
         solutions_at(system.fixed(system.values | {axis.name: axis.low}))  # raises the reason
         raise NoSolution(f"no solution was found for {axis.name} from {axis.low:g} to {axis.high:g}")
-    events = [(event, event_solution(free, event)) for event in rough]
+    events = []
+    for event in rough:
+        try:
+            events.append((event, event_solution(free, event)))
+        except CavitasError as error:
+            place = f"{axis.name} = {free.free[0].value(event.y[3]):.6g}"
+            warnings.warn(f"the {event.kind} near {place} is left out: {error}", SearchWarning, stacklevel=2)
+    stretches = pieces(paths)
     points: list[Record] = []
-    for branch, path in enumerate(paths):
-        found = [pair for arc in arcs(path.nodes) for pair in _points_on(free, arc, axis, events)]
-        distinct = [
-            s
-            for i, s in enumerate(found)
-            if not i or np.abs(_place(free, s) - _place(free, found[i - 1])).max() > 1e-7
-        ]
-        points += [s.record(_state(free, s, paths), branch=branch) for s in distinct]
-    listed = [s.record(_state(free, s, paths), branch=e.branch, kind=e.kind) for e, s in events]
+    for branch, nodes in stretches:
+        rivals = [other for _, other in stretches if other is not nodes]
+        for solution in (found for arc in arcs(nodes) for found in _points_on(free, arc, axis, events)):
+            record = solution.record(_state(free, solution, rivals), branch=branch)
+            if not (points and _repeats(points[-1], record)):
+                points.append(record)
+    listed = []
+    for event, solution in events:
+        rivals = [nodes for _, nodes in stretches if not any(passes(arc, event.y) for arc in arcs(nodes))]
+        listed.append(solution.record(_state(free, solution, rivals), branch=event.branch, kind=event.kind))
     return Trace(axis, Table(points), Table(listed))
+
+
+def _repeats(before: Record, after: Record) -> bool:
+    keys = ("branch", "alpha", "lam", "T", "parameters", "gamma", "R")
+    return all(before[key] == after[key] for key in keys)
 
 
 def event_solution(free: System, event: Event) -> Solution:
@@ -74,11 +86,6 @@ def event_solution(free: System, event: Event) -> Solution:
     return replace(solution, error=max(solution.error, relative), event=event.kind)
 
 
-def _place(free: System, solution: Solution) -> Array:
-    scale = free.free[0]
-    return np.append(solution.point.y[:3], scale.coordinate(solution.values[scale.name]))
-
-
 def _points_on(free: System, arc: Arc, axis: Axis, events: list[tuple[Event, Solution]]) -> list[Solution]:
     """Converged points in order along an arc: evenly spaced ones, the range's ends, and the events."""
     scale = free.free[0]
@@ -88,16 +95,24 @@ def _points_on(free: System, arc: Arc, axis: Axis, events: list[tuple[Event, Sol
         abs(arc.chord[3]) / (high - low) if axis.log else abs(ends[1] - ends[0]) / (axis.high - axis.low)
     )
     count = math.ceil(max(np.linalg.norm(arc.chord[:3]) / _SPACING, _LEAST_POINTS * share_of_range))
+    if (
+        free.values["lam"] == 0
+        and np.abs(arc.chord[3]) < 1e-3 * np.linalg.norm(arc.chord)
+        and arc.start.y[0] > 7
+    ):
+        count = 0  # γ is diverging, and the points would pile up at one value of the parameter
     found: list[tuple[float, Solution]] = []
-    for share in (np.arange(count) + 0.5) / count:
+    for share in np.arange(0.5, count) / count:
         if low < arc.at(share)[3] < high:
             try:
                 found.append((share, _point_near(free, arc, share)))
             except CavitasError as error:
+                if near_recovery(arc.at(share)):  # the corner where Q reaches 0, which the search rounds off
+                    continue
                 place = f"{axis.name} = {scale.value(arc.at(share)[3]):.6g}"
                 warnings.warn(f"the point at {place} is left out: {error}", SearchWarning, stacklevel=2)
     for p, value in ((low, axis.low), (high, axis.high)):
-        if (arc.start.y[3] - p) * (arc.end.y[3] - p) <= 1e-14:
+        if min(arc.start.y[3], arc.end.y[3]) - 1e-11 <= p <= max(arc.start.y[3], arc.end.y[3]) + 1e-11:
             fixed = free.fixed(free.values | {axis.name: value})
             p = float(np.clip(p, *sorted((arc.start.y[3], arc.end.y[3]))))
             with suppress(CavitasError):
@@ -123,42 +138,42 @@ def _points_on(free: System, arc: Arc, axis: Axis, events: list[tuple[Event, Sol
 def _point_near(free: System, arc: Arc, share: float) -> Solution:
     """At a fixed value of the parameter, unless a fold is near."""
     guess = arc.at(share)
-    if min(abs(arc.start.tangent[3]), abs(arc.end.tangent[3])) > 0.1:
+    if min(abs(arc.start.tangent[3]), abs(arc.end.tangent[3])) > 0.1 and np.linalg.norm(arc.chord) > 0.1:
         fixed = free.fixed(free.values_at(guess))
-        root = correct(fixed, guess[:3], 2e-3)
-        return finish(fixed, root.y, root.point)
-    root = correct(free, guess, 2e-3, arc.chord)
-    return finish(free, root.y, root.point, arc.chord)
+        with suppress(CavitasError):
+            root = correct(fixed, guess[:3], 2e-3)
+            return finish(fixed, root.y, root.point)
+    return finish(free, guess, None, arc.chord)
 
 
-def _state(free: System, solution: Solution, paths: list[Path]) -> str:
-    """Whether another stable solution lies lower, by the energies at its nodes or by solving there."""
+def _state(free: System, solution: Solution, rivals: list[list[Node]]) -> str:
     if solution.event == "transition":
         return "ground"
     if solution.point.determinant < 0 and solution.event != "fold":
         return "barrier"
-    y = _place(free, solution)
-    energy = solution.energy
-    for _, nodes in pieces(paths):
-        for arc in arcs(nodes):
-            if (arc.start.y[3] - y[3]) * (arc.end.y[3] - y[3]) < 0 and _lower(free, arc, y, energy):
-                return "metastable"
-    return "ground"
+    scale = free.free[0]
+    p = scale.coordinate(solution.values[scale.name])
+    crossed = (
+        arc for nodes in rivals for arc in arcs(nodes) if (arc.start.y[3] - p) * (arc.end.y[3] - p) <= 0
+    )
+    return "metastable" if any(_lower(free, arc, p, solution) for arc in crossed) else "ground"
 
 
-def _lower(free: System, arc: Arc, y: Array, energy: float) -> bool:
-    share = arc.shares(3, y[3])[0]
-    if (
-        np.linalg.norm(arc.at(share) - y) < 0.02
-        or max(n.point.determinant for n in (arc.start, arc.end) if n.tangent[3]) < 0
-    ):
+def _lower(free: System, arc: Arc, p: float, solution: Solution) -> bool:
+    """Whether an arc has a stable solution below this energy: by the energies at its ends, or by solving."""
+    if all(node.point.determinant < 0 for node in (arc.start, arc.end) if node.tangent[3]):
         return False
+    energy = solution.energy
     ends = [point_outputs(node.point)[0] for node in (arc.start, arc.end)]
-    doubt = 0.3 * abs(ends[1] - ends[0]) + 1e-4 * abs(energy)
+    doubt = 0.3 * abs(ends[1] - ends[0]) + 1e-4 * abs(energy) + 1e-9
     if not min(ends) - doubt < energy < max(ends) + doubt:
         return ends[0] < energy
-    fixed = free.fixed(free.values_at(ALONG * y[3]))
-    root = crossing(free, fixed, arc, y[3])
+    fixed = free.fixed(free.values_at(ALONG * p))
+    root = crossing(free, fixed, arc, p)
+    if np.abs(root.y[:2] * [1, -1] - solution.point.y[:2]).max() < 1e-4:  # its mirror image
+        return False
     rough = point_outputs(replace(fixed, extras=True)(root.y, root.point))[0]
-    other = rough if abs(rough - energy) > 1e-3 * abs(energy) else finish(fixed, root.y, root.point).energy
+    other = (
+        rough if abs(rough - energy) > 1e-3 * abs(energy) + 1e-9 else finish(fixed, root.y, root.point).energy
+    )
     return other < energy - 1e-9 * abs(energy) - 1e-15
