@@ -11,7 +11,7 @@ from derive.parameters import Values
 from numerics.records import Record, Solutions, aligned, cell, html_table, parameter_of, point_record
 from numerics.simulation.ensembles import Trial, estimates, reasons
 from numerics.simulation.network import Experiment
-from numerics.simulation.runs import Run
+from numerics.simulation.runs import OnlineRun, Run
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -40,6 +40,8 @@ def compared(
     )
     fields: dict[str, Any] = {"direction": direction} if direction else {}
     fields |= {"simulation": simulation, "theory": theory, "failures": failed.total()}
+    if isinstance(run, OnlineRun) and run.weights != run.N:
+        notes.append(f"With equal branches, the networks had N = {run.weights}.")
     if isinstance(run, Experiment):
         if abs(run.count(values) / run.N / values["alpha"] - 1) > 1e-2:
             notes.append(
@@ -190,4 +192,4 @@ def _gathered_notes(points: Sequence[Record], grid: Grid) -> Iterator[str]:
     for note, found in places.items():
         first, last = next(iter(found)), next(reversed(found))
         where = "; ".join(found) if len(found) <= 3 else f"{len(found)} points from {first} to {last}"
-        yield f"At {where}: {note}" if where else note
+        yield f"At {where}: {note}" if len(found) < grid.size else note

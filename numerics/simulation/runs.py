@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Protocol
 
+from derive.errors import InputError
 from derive.online.model import OnlineModel
 from derive.parameters import Values
 from numerics.simulation.ensembles import Trial
@@ -48,6 +49,16 @@ class OnlineRun:
     N: int
     seed: int
 
+    def __post_init__(self) -> None:
+        if self.N < 2 * self.points[0]["K"]:
+            raise InputError(f"N = {self.N} is too few for K = {self.points[0]['K']} branches of two weights")
+
+    @property
+    def weights(self) -> int:
+        """N, or the nearest number that K equal branches can share."""
+        K = int(self.points[0]["K"])
+        return round(self.N / K) * K
+
     @property
     def batch(self) -> int:
         """Enough to hide Python's cost per step behind the arrays'."""
@@ -63,7 +74,7 @@ class OnlineRun:
         from numerics.online.simulation import trajectories
 
         alphas = sorted({values["alpha"] for values in self.points})
-        found = trajectories(self.model, self.points[0], alphas, self.N, self.seed, samples)
+        found = trajectories(self.model, self.points[0], alphas, self.weights, self.seed, samples)
         column = {alpha: index for index, alpha in enumerate(alphas)}
         return [
             [_trial({key: float(found[key][row, column[p["alpha"]]]) for key in found}) for p in self.points]
