@@ -108,6 +108,9 @@ class Compiled:
             symbol in shaping for symbol in self._own
         )  # which values the gap onset depends on
 
+    def __reduce__(self) -> tuple[object, ...]:
+        return compiled, (self.model,)  # lambdified functions do not pickle
+
     def _part(self, part: TeacherPart) -> CompiledPart:
         exprs = [stabilise(part.weight), stabilise(part.label)]
         # The loss may switch on the label or on s alone, which is a break in s.
