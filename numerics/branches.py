@@ -1,9 +1,10 @@
 """What following solutions gives, for any model: branches with events, and diagrams of lines."""
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
-from numerics.records import Table
+from numerics.records import Record, Table, parameter_of
 
 
 @dataclass(frozen=True)
@@ -14,6 +15,23 @@ class Axis:
     low: float
     high: float
     log: bool = False
+
+    def fraction(self, value: float) -> float:
+        """How far along the axis a value lies, from 0 to 1."""
+        if self.log:
+            return math.log(value / self.low) / math.log(self.high / self.low) if value > 0 else -math.inf
+        return (value - self.low) / (self.high - self.low)
+
+    def value(self, fraction: float) -> float:
+        """The inverse of `fraction`, as the decimal that one would type."""
+        if fraction in (0, 1):
+            return self.high if fraction else self.low
+        if self.log:
+            return float(f"{self.low * (self.high / self.low) ** fraction:.15g}")
+        return float(f"{self.low + (self.high - self.low) * fraction:.15g}")
+
+    def grid(self, count: int) -> list[float]:
+        return [self.value(i / (count - 1)) for i in range(count)]
 
 
 @dataclass(frozen=True)
@@ -27,6 +45,10 @@ class Trace:
     axis: Axis
     points: Table
     events: Table
+
+    def __repr__(self) -> str:
+        events = f"Events:\n{_brief(self.events, self.axis)}" if self.events else "No events in this range."
+        return f"{_brief(self.points, self.axis)}\n\n{events}"
 
 
 @dataclass(frozen=True)
@@ -46,3 +68,35 @@ class Diagram:
     lines: tuple[Line, ...]
     events: Table
     region: Callable[[float, float], str] = field(repr=False, compare=False)
+
+    def __repr__(self) -> str:
+        def place(point: Record) -> str:
+            return f"({parameter_of(point, self.x.name):.7g}, {parameter_of(point, self.y.name):.7g})"
+
+        lines = Table(
+            Record(
+                line=line.kind,
+                points=len(line.points),
+                start=place(line.points[0]),
+                end=place(line.points[-1]),
+            )
+            for line in self.lines
+        )
+        parts = [f"In ({self.x.name}, {self.y.name}):\n{lines}" if lines else "No lines in this range."]
+        return "\n\n".join(parts + [f"Events:\n{_brief(self.events, self.x, self.y)}"] * bool(self.events))
+
+
+_BRIEF = ("branch", "gamma", "R", "q", "energy", "rho", "J", "eg", "state", "stable", "phase", "coefficient")
+
+
+def _brief(points: Table, *axes: Axis) -> Table:
+    """The columns that fit a terminal."""
+    columns = [key for key in _BRIEF if key not in [axis.name for axis in axes]]
+    return Table(
+        Record(
+            ({"kind": point.kind} if "kind" in point else {})
+            | {axis.name: parameter_of(point, axis.name) for axis in axes}
+            | {key: point[key] for key in columns if key in point}
+        )
+        for point in points
+    )

@@ -9,6 +9,7 @@ from derive.online import posterior as post
 from derive.online.errors import error_slope
 from derive.online.machines import pivotal
 from derive.online.posterior import ESTIMATED, TRUE, Noise, a, g1, g2, r
+from derive.online.tails import OVERLAP
 from derive.special import H, phi
 from derive.symbols import K, alpha, flip, flip_est, omega, omega_est, rho, t, x
 
@@ -97,11 +98,15 @@ def decay(speed: sp.Expr, order: int) -> sp.Expr:
 
 
 @cache
+def logarithmic_flow() -> tuple[sp.Expr, sp.Expr]:
+    """d ln r/dα and d ln J/dα, in r."""
+    overlap, length = (rate.subs(rho, OVERLAP) for rate in post.optimal_flow())
+    return sp.factor(overlap / (r * OVERLAP.diff(r))), length
+
+
 def tangent_flow() -> sp.Expr:
     """dr/dα as ρ → 1."""
-    overlap = 1 / sp.sqrt(1 + r**2)
-    change = (post.optimal_flow()[0] / overlap.diff(r)).subs(rho, overlap)
-    return sp.factor(change).as_leading_term(r)
+    return (r * logarithmic_flow()[0]).as_leading_term(r)
 
 
 def weight_noise_law(machine: str, branches: sp.Expr = K) -> sp.Expr:

@@ -23,6 +23,8 @@ STANDARD = (
     Parameter("rho0", low=0, high=1, above_low=True, optional=True, aliases=("ρ0",), meaning="an overlap"),
 )
 VARIABLES = (sym.x, sym.label, sym.rho, sym.J)
+# In traces and diagrams, an inversion rate (Eq. 9) may stand in for each overlap.
+RATES = {"rate": "omega", "rate_est": "omega_est"}
 
 
 @dataclass(frozen=True)

@@ -11,21 +11,20 @@ from derive.online.posterior import TRUE, F, a
 from derive.special import H
 from derive.symbols import J, K, label, omega, rho, x
 
-deficit = sp.Symbol("deficit", positive=True)  # 1 − ρ, which keeps its digits when ρ does not
-angle = sp.Symbol("angle", positive=True)  # arccos ρ
-sharpness_per_overlap = sp.Symbol("a_over_rho", positive=True)
+# 1 − ρ, 1 + ρ and arccos ρ, which keep their digits when ρ does not, and a/ρ.
+deficit, surplus, angle, sharpness_per_overlap = (sp.Dummy(positive=True) for _ in range(4))
+_EXACT = {rho - 1: -deficit, rho + 1: surplus}
 
 
-def _for_label(rate: sp.Expr, modulation: sp.Expr, sharpness: sp.Expr) -> sp.Expr:
-    """A rate summed over the label. The chance of each is that of the hidden unit, corrupted."""
+def _filled_in(rate: sp.Expr, modulation: sp.Expr, sharpness: sp.Expr) -> sp.Expr:
+    """A rate for one label, whose chance is that of the hidden unit, corrupted."""
     chance = TRUE.corrupted(post.unit_chance().subs(a, label * sharpness))
-    parts = {K: 1, F: modulation, post.P_true: chance, post.P_slope: chance.diff(x)}
-    return post.over_labels(rate.xreplace(parts))
+    return rate.xreplace({K: 1, F: modulation, post.P_true: chance, post.P_slope: chance.diff(x)})
 
 
 def integrands(modulation: sp.Expr) -> tuple[sp.Expr, ...]:
     """Those of dρ/dα and d ln J/dα."""
-    return tuple(_for_label(rate, modulation, TRUE.sharpness) for rate in post.rates())
+    return tuple(post.over_labels(_filled_in(rate, modulation, TRUE.sharpness)) for rate in post.rates())
 
 
 def averaged(modulation: sp.Expr, which: int, at: Callable[[sp.Expr], sp.Expr]) -> sp.Expr:
@@ -34,7 +33,7 @@ def averaged(modulation: sp.Expr, which: int, at: Callable[[sp.Expr], sp.Expr]) 
     overlap = sp.Dummy(positive=True)
 
     def closed() -> sp.Expr:
-        form = Gauss(_for_label(post.rates()[which], modulation, a), x).doit()
+        form = Gauss(post.over_labels(_filled_in(post.rates()[which], modulation, a)), x).doit()
         form = form.subs(a, overlap / spread).replace(
             lambda e: e.is_Pow and e.base.has(spread) and e.base.is_Add,
             lambda e: sp.factor(e.base).subs(overlap**2 + spread**2, 1) ** e.exp,
@@ -61,20 +60,20 @@ def near_one(modulation: sp.Expr) -> sp.Expr:
         if total.subs(rho, 1).expand() != 0:
             return total
         product = within(1, lambda: sp.factor(total), total)
-        return product.xreplace({rho - 1: -deficit})
+        return product.xreplace(_EXACT)
 
     modulation = modulation.xreplace({sp.acos(rho): angle})
     return modulation.replace(lambda e: e.is_Add and e.has(rho) and e.is_rational_function(rho), factored)
 
 
-def pieces(modulation: sp.Expr) -> tuple[sp.Expr, ...]:
-    """Integrands that stay finite from ρ = −1 to 1: the two terms of d artanh ρ/dα, then d ln J/dα.
+def pieces(modulation: sp.Expr) -> list[sp.Expr]:
+    """Integrands that stay finite from ρ = −1 to 1, in x, ρ, 1 ∓ ρ, arccos ρ, J and a/ρ.
 
-    They are in x, ρ, 1 − ρ, arccos ρ, J and a/ρ, where a is the sharpness at the true noise.
+    For d artanh ρ/dα and then d ln J/dα: the term in F and then that in F², each for one label and then the
+    other. They are averaged apart, since any of them may cancel against another.
     """
     overlap, length = post.rates()
-    stretched = [
-        sp.cancel(term / (1 - rho**2)) for term in (overlap.coeff(F, 1) * F, overlap.coeff(F, 2) * F**2)
-    ]
-    rates = [sp.factor(term).xreplace({rho - 1: -deficit}) for term in stretched] + [length]
-    return tuple(_for_label(rate, near_one(modulation), sharpness_per_overlap * rho) for rate in rates)
+    terms = [rate.coeff(F, n) * F**n for rate in (overlap, length) for n in (1, 2)]
+    stretched = [sp.factor(term / (1 - rho**2)).xreplace(_EXACT) for term in terms[:2]] + terms[2:]
+    filled = (_filled_in(term, near_one(modulation), sharpness_per_overlap * rho) for term in stretched)
+    return [term.subs(label, sign) for term in filled for sign in (1, -1)]

@@ -1,0 +1,24 @@
+from typing import Annotated, Any
+
+import typer
+
+import cavitas
+from cavitas.cli.common import Assignments, JsonFlag, ModelArgument, assignments, print_json
+
+
+def command(
+    model: ModelArgument,
+    words: Assignments = None,
+    plot: Annotated[str | None, typer.Option(metavar="FILE", help="Draw it, as PNG, PDF or SVG.")] = None,
+    as_json: JsonFlag = False,
+) -> None:
+    """Follow the solutions along name=LO:HI or name=LO:HI:log, round folds, and locate events.
+
+    Example: cavitas trace sigmoid alpha=3:8 lam=0.001 T=5 --plot branches.png
+    """
+    given: dict[str, Any] = {"plot": plot, **assignments(words)}
+    found = cavitas.trace(model, **given)
+    if as_json:
+        print_json(points=found.points, events=found.events)
+    else:
+        print(found)

@@ -1,0 +1,68 @@
+"""Online learning from Python: the modulation function on arrays, and the constants of the 1/α law."""
+
+from collections.abc import Callable
+from typing import Any
+
+import mpmath as mp
+import numpy as np
+
+from derive.errors import InputError
+from derive.model_files import ModelLike, load
+from derive.online.model import OnlineModel
+from derive.parameters import Parameter
+from numerics.online import constants
+from numerics.online.modulation import modulation as compiled
+from numerics.records import Record
+
+
+def modulation(model: ModelLike, /, **parameters: Any) -> Callable[..., Any]:
+    """F(x, label, rho, J=1), to train with by J_k += F_k ξ_k/N. For an optimal model this is F* (Eq. 6).
+
+    `x` holds the normalised fields. If K > 1 they lie along its last axis, which `label` does not have, and
+    the result has one value for each. `rho` and `J` broadcast against `x`, so each branch may have its own.
+    """
+    loaded = load(model)
+    if not isinstance(loaded, OnlineModel):
+        raise InputError(
+            f"{loaded.name} is a cavity model, and only an online model has a modulation function"
+        )
+    values = loaded.parameters.bind(parameters)
+    branches, function = int(values["K"]), compiled(loaded, values)
+
+    def F(x: Any, label: Any, rho: Any, J: Any = 1.0) -> Any:
+        x, label, rho, J = (np.asarray(value, dtype=float) for value in (x, label, rho, J))
+        if branches == 1:
+            x, rho, J = x[..., None], rho[..., None], J[..., None]
+        if x.shape[-1:] != (branches,):
+            raise InputError(
+                f"the last axis of x must hold the K = {branches} fields, but its shape is {x.shape}"
+            )
+        if (abs(label) != 1).any() or (abs(rho) > 1).any():
+            raise InputError("each label must be 1 or -1, and each rho between -1 and 1")
+        x, label, rho, J = np.broadcast_arrays(x, label[..., None], rho, J)
+        with np.errstate(all="ignore"):
+            found = function(x, label[..., :1], rho, J)
+        return found[..., 0][()] if branches == 1 else found
+
+    return F
+
+
+def decay_constants(*, digits: int = 50, **parameters: Any) -> Record:
+    """I(λ), C(λ, Λ) and Λ_c(λ) as mpmath numbers with this many digits, at `flip` and `flip_est`.
+
+    They hold for every machine under output noise. C is None where learning is not robust.
+    """
+    digits = int(Parameter("digits", low=1, high=1000, integer=True).check(digits))
+    given = OnlineModel().parameters.exact(parameters)
+    if others := sorted(set(given) - {"flip", "flip_est"}):
+        raise InputError(f"these constants depend on flip and flip_est alone, not on {others[0]}")
+    with mp.workdps(digits + 5):
+        rates = {name: mp.mpf(value.evalf(digits + 10)) for name, value in given.items()}
+        true = rates.get("flip", mp.mpf(0))
+        believed = rates.get("flip_est", true)
+        inverse = constants.inverse_coefficient(true, believed)
+        return Record(
+            information=inverse if believed == true else constants.inverse_coefficient(true, true),
+            coefficient=2 / inverse if inverse > 0 else None,
+            critical_estimate=constants.critical_estimate(true),
+        )

@@ -1,0 +1,1 @@
+"""Flows, phases and simulation of online learning."""

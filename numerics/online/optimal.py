@@ -1,0 +1,170 @@
+"""The student who learns with F*, at its own estimate of the noise."""
+
+import math
+import warnings
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import cache, partial
+from typing import Any
+
+import mpmath as mp
+import numpy as np
+import sympy as sp
+from scipy.optimize import brentq
+
+from derive.errors import NotConverged, SearchWarning
+from derive.online import limits
+from derive.online.errors import error_slope
+from derive.online.posterior import g1, g2, r
+from derive.symbols import K, alpha, flip, flip_est, omega, omega_est
+from numerics.lambdify import lambdify
+from numerics.online import formulas
+from numerics.online.averages import Averages
+from numerics.online.curves import Curve
+from numerics.online.drift import averages, drift
+from numerics.online.setting import Noise, Setting
+from numerics.online.student import PERFECT, Outputs, Student
+
+_SURVEY = (2.0, 1.0, 0.3, -0.4, -1.1, -2.0, -3.0, -4.5, -7.0, -11.0, -17.0)  # in ln r
+_BLIND = 20.0  # ln r at which the flow is its leading order in ρ
+_ROUNDING = 1e-13
+
+
+@dataclass(frozen=True)
+class OptimalStudent(Student):
+    setting: Setting
+
+    @property
+    def _idle(self) -> bool:
+        """A student who believes the labels to be random never moves."""
+        return self.setting.believed.flip == 0.5
+
+    def curve(self, rho0: float, J0: float, tolerance: float, strained: bool = False) -> Curve:
+        start = np.array([_place(rho0), math.log(J0)])
+        if self._idle:
+            return Curve(np.zeros_like, start, tolerance)
+        velocity = partial(drift(self.setting).velocity, strained=strained)
+
+        def collapsed(elapsed: float, state: np.ndarray) -> bool:
+            """ρ has underflowed, or will be 0 within a part in 1e10 of this α."""
+            return bool(state[0] > 750 or (state[0] > 3 and elapsed * velocity(state)[0] > 1e10))
+
+        return Curve(velocity, start, tolerance, collapsed, patience=8000)
+
+    def tangent(self, state: np.ndarray) -> float:
+        return float(np.exp(state[0]))
+
+    def learning_margin(self) -> float:
+        noises = _learning(self.setting).true, _learning(self.setting).believed
+        with mp.workdps(20):
+            balance = _starting_balance(self.setting.machine)(
+                self.setting.K, *(value for noise in noises for value in (noise.flip, noise.omega))
+            )
+            return float(1 - 2 / (1 + balance))
+
+    def robust_margin(self) -> float:
+        true, believed = self.setting.true, self.setting.believed
+        if not believed.spread and (true.spread or (true.flip and not believed.flip)):
+            return -1.0  # the cost of a step outgrows its gain without bound
+        return averages(*_near_one(_learning(self.setting)), sign_only=True).lean
+
+    def _lean(self, place: float) -> float:
+        if place >= _BLIND:
+            return self.learning_margin()
+        if place <= self._end:
+            return self.robust_margin()
+        return averages(self.setting, math.exp(place), sign_only=True).lean
+
+    @property
+    def _end(self) -> float:
+        return math.log(_near_one(self.setting)[1])
+
+    def limit(self, rho0: float | None, J0: float) -> Outputs:
+        if self._idle:
+            return self.ending("none", math.inf if rho0 is None else float(formulas.tangent(rho0)), 0.0)
+        places = [_BLIND, *(place for place in _SURVEY if place > self._end), self._end]
+        start = _BLIND if rho0 is None else min(max(_place(rho0), self._end), _BLIND)
+        lean = self._lean(start)
+        if start == _BLIND and abs(lean) < _ROUNDING:  # on the boundary, the next order decides
+            start, lean = places[1], self._lean(places[1])
+        rising = lean > 0
+        path = [p for p in places if p < start] if rising else [p for p in places[::-1] if p > start]
+        for place in path:
+            lean = self._lean(place)
+            if (lean > 0) != rising and (place < _BLIND or lean > _ROUNDING):
+                found, start = self._fixed_point(start, place), place
+                break
+            start = place
+        else:
+            found = self._robust() if rising else self.ending("none", math.inf, 0.0)
+        if rho0 is None and found["phase"] != "robust":
+            self._warn_of_others([place for place in places if place < start])
+        return found
+
+    def _warn_of_others(self, places: list[float]) -> None:
+        for place in places:
+            lean = self._lean(place)
+            if lean > 0:
+                message = (
+                    "a student who starts at a larger overlap ends better; give rho0 to choose the start"
+                )
+                warnings.warn(message, SearchWarning, stacklevel=2)
+            if lean > 0 or (lean < -0.9 and place < 0 and self.robust_margin() < 0):
+                return
+
+    def _fixed_point(self, one: float, other: float) -> Outputs:
+        tolerance = 1e-12 if self.setting.machine == "parity" else 1e-9
+        place = brentq(self._lean, one, other, xtol=tolerance, maxiter=200)
+        here, beside = (averages(self.setting, math.exp(place + step)) for step in (0, 0.02))
+        slope = abs(beside.lean - here.lean) / 0.02
+        error = (3 * here.share_error + abs(here.lean)) / max(slope, 1e-300) + tolerance
+        return self.ending("imperfect", math.exp(place), error)
+
+    def _robust(self) -> Outputs:
+        setting, tangent = _near_one(self.setting)
+        found = averages(setting, tangent)
+        order = 2 if setting.believed.spread else 1
+        if found.lean < 10 * found.share_error:
+            raise NotConverged("this point is on the robust boundary, as nearly as can be told")
+        law = {"coefficient": _coefficient(setting, found, tangent, order), "exponent": 1 / order}
+        return self.ending("robust", 0.0, found.scale_error + 3 * found.share_error / found.lean, **law)
+
+
+def _place(overlap: float) -> float:
+    return -PERFECT if overlap == 1 else math.log(formulas.tangent(max(overlap, 1e-300)))
+
+
+def _learning(setting: Setting) -> Setting:
+    """With a rate of 1/2, at which the margins are 0/0, replaced by its limit from below."""
+
+    def moved(noise: Noise) -> Noise:
+        return replace(noise, flip=min(noise.flip, 0.5 - 1e-12))
+
+    return replace(setting, true=moved(setting.true), believed=moved(setting.believed))
+
+
+def _near_one(setting: Setting) -> tuple[Setting, float]:
+    """A setting and an r that stand for ρ → 1. Without weight noise the machine and K cancel there."""
+    spreads = [noise.spread for noise in (setting.true, setting.believed) if noise.spread]
+    if not spreads:
+        return replace(setting, machine="parity", K=1), 1e-18
+    return setting, 1e-10 * max(min(spreads), 1e-40)
+
+
+@cache
+def _starting_balance(machine: str) -> Callable[..., Any]:
+    return lambdify(limits.starting_balance(machine), [K, flip, omega, flip_est, omega_est], "mpmath")
+
+
+@cache
+def _law(machine: str, branches: int, order: int) -> Callable[..., Any]:
+    speed = -limits.tangent_flow().subs(K, branches) / r ** (order + 1)
+    law = error_slope(machine, sp.Integer(branches)) * limits.decay(speed, order)
+    return lambdify(law.subs(alpha, 1), [g1, g2, r], "mpmath")
+
+
+def _coefficient(setting: Setting, found: Averages, tangent: float, order: int) -> float:
+    """In mpmath, since the averages of a large parity machine are far below the smallest double."""
+    with mp.workdps(20):
+        first, second = (share * mp.exp(found.scale) for share in found.shares[:2])
+        return float(_law(setting.machine, setting.K, order)(first, second, tangent))
