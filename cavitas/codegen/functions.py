@@ -1,0 +1,37 @@
+"""What is to be written, in no language yet."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+import sympy as sp
+
+from derive import printing
+
+LONGEST_FORMULA = 150  # operations; beyond that the code is the better statement of it
+
+
+@dataclass(frozen=True)
+class Function:
+    """A real function of real arguments. `written` is the form to show, if `expr` was rewritten from it."""
+
+    name: str
+    args: tuple[sp.Symbol, ...]
+    expr: sp.Expr
+    summary: str = ""
+    written: sp.Expr | None = None
+
+    @property
+    def formula(self) -> str:
+        shown = self.expr if self.written is None else self.written
+        if sp.count_ops(shown) > LONGEST_FORMULA:
+            return ""
+        return f"{self.name}({', '.join(map(printing.text, self.args))}) = {printing.text(shown)}"
+
+
+@dataclass(frozen=True)
+class Library:
+    """The functions of one source file. `samples` holds values, by argument name, for the self-test."""
+
+    header: tuple[str, ...]
+    functions: tuple[Function, ...]
+    samples: Mapping[str, tuple[float, ...]] = field(default_factory=dict)

@@ -1,0 +1,42 @@
+import keyword
+import re
+
+import sympy as sp
+
+from cavitas.codegen.arithmetic import LIBM
+from cavitas.codegen.language import INDENT, WIDTH, Language
+
+
+class Printer(Language):
+    folder, source = "python", "kernels.py"
+    test_command = "python test/test_kernels.py"
+    solve_command = "python solve.py"
+
+    functions = {name: "np." + re.sub("^a", "arc", name) for name in LIBM}
+    functions |= {
+        "erf": "special.erf",
+        "erfc": "special.erfc",
+        "sign": "np.sign",
+        "Heaviside": "np.heaviside",
+    }
+    functions |= {"Abs": "np.abs", "Max": "np.maximum", "Min": "np.minimum"}
+    reserved = frozenset([*keyword.kwlist, "np", "special", "functools", "float", "int", "range", "map"])
+    nan = "np.nan"
+    connectives = ("&", "|")
+    branching = False
+
+    def select(self, e: sp.Piecewise) -> str:
+        code = self.nan
+        for value, condition in reversed(e.args):
+            shown = self.expression(value)
+            code = (
+                shown if condition is sp.true else f"np.where({self.condition(condition)}, {shown}, {code})"
+            )
+        return code
+
+    def wrapped(self, line: str, indent: str = "") -> str:
+        """A long statement goes on inside brackets."""
+        statement = re.fullmatch(r"(return |\w+ = )(.*)", line)
+        if len(indent + line) <= WIDTH or not statement:
+            return super().wrapped(line, indent)
+        return f"{indent}{statement[1]}(\n{super().wrapped(statement[2], indent + INDENT)}\n{indent})"

@@ -1,0 +1,95 @@
+"""A library's functions as the templates take them: named, stabilised and printed."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+
+import sympy as sp
+from sympy.core.function import Application
+from sympy.logic.boolalg import Boolean
+
+from cavitas.codegen.functions import Function
+from cavitas.codegen.helpers import fraction, helper_for, without_logsums
+from cavitas.codegen.language import Language
+from cavitas.codegen.names import Scope
+from cavitas.codegen.statements import statements, targets
+from derive import printing
+from derive.errors import InputError
+from derive.stable import stabilise
+
+
+@dataclass(frozen=True)
+class Routine:
+    name: str
+    args: list[str]
+    unused: list[str]
+    temporaries: list[str]
+    comments: list[str]
+    body: str
+
+
+@dataclass(frozen=True)
+class Unit:
+    """One source file. `calls` has SymPy's name of every function that is called in it."""
+
+    helpers: list[Routine]
+    routines: list[Routine]
+    calls: frozenset[str]
+    fraction: str  # the identifier of `helpers.fraction`
+
+
+def unit(functions: Sequence[Function], language: type[Language]) -> Unit:
+    stable = [replace(f, expr=without_logsums(stabilise(f.expr))) for f in functions]
+    helpers = list(dict.fromkeys(helper for f in stable for helper in _helpers(f.expr, language)))
+    scope = Scope(language.is_reserved, language.ignores_case)
+    public = [scope.claim(f.name) for f in functions]  # first, so that a helper gives way to them
+    shared = {helper.name: scope.claim(helper.name) for helper in helpers}
+    shared[fraction.__name__] = scope.claim("laplace_fraction")
+    return Unit(
+        [_routine(f, shared[f.name], [f.summary], scope, shared, language) for f in helpers],
+        [
+            _routine(f, name, [f.summary, given.formula], scope, shared, language)
+            for f, name, given in zip(stable, public, functions, strict=True)
+        ],
+        frozenset(e.func.__name__ for f in [*helpers, *stable] for e in f.expr.atoms(Application)),
+        shared[fraction.__name__],
+    )
+
+
+def _helpers(expr: sp.Expr, language: type[Language]) -> Iterator[Function]:
+    """Those that the expression needs, each after those that it needs itself."""
+    seen = set()
+    walk = sp.preorder_traversal(expr)
+    for e in walk:
+        plain = e.is_Atom or e.is_Add or e.is_Mul or e.is_Pow or e.is_Piecewise or e.func is fraction
+        if e in seen or (isinstance(e, sp.Expr) and e.is_number):
+            walk.skip()
+        elif not (plain or isinstance(e, sp.Tuple | Boolean) or e.func.__name__ in language.functions):
+            helper = helper_for(e)
+            if helper is None:
+                raise InputError(
+                    f"cannot write {printing.text(e)[:80]} as code: {e.func.__name__} is unknown"
+                )
+            yield from _helpers(helper.expr, language)
+            yield helper
+        seen.add(e)
+
+
+def _routine(
+    f: Function,
+    name: str,
+    comments: list[str],
+    outer: Scope,
+    shared: dict[str, str],
+    language: type[Language],
+) -> Routine:
+    scope, block = outer.inner(), statements(f.expr, language.branching)
+    args = {arg: scope.claim(arg.name) for arg in f.args}
+    temporaries = {target: scope.temporary() for target in targets(block)}
+    body = "\n".join(language({**shared, **args, **temporaries}).body(block))
+    renamed = [
+        f"{new} is {old}" for old, new in [(f.name, name), *args.items()] if new not in (str(old), f"{old}_")
+    ]
+    notes = [*comments, f"Here {', '.join(renamed)}." if renamed else ""]
+    used = f.expr.free_symbols
+    unused = [new for old, new in args.items() if old not in used]
+    return Routine(name, [*args.values()], unused, [*temporaries.values()], list(filter(None, notes)), body)

@@ -1,0 +1,99 @@
+"""Write source code for a model or an expression."""
+
+import os
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import sympy as sp
+
+from cavitas.codegen import expressions, formulas, rendering
+from cavitas.codegen.functions import Library
+from cavitas.codegen.language import language
+from cavitas.codegen.solver import Solver, solver
+from derive.cavity.model import CavityModel
+from derive.cavity.theory import cavity_theory
+from derive.errors import InputError
+from derive.model_files import ModelLike, load
+
+
+@dataclass(frozen=True)
+class Generated:
+    """`source` is the text of the kernels' file, and `files` are the paths that were written."""
+
+    source: str
+    files: tuple[Path, ...] = ()
+
+    def __str__(self) -> str:
+        return self.source
+
+
+def generate(
+    model: ModelLike | sp.Basic | None = None,
+    /,
+    *,
+    expr: Any = None,
+    lang: str = "c",
+    out: str | os.PathLike[str] | None = None,
+    diff: Any = (),
+    force: bool = False,
+    **parameters: Any,
+) -> Generated:
+    """Source code in c, fortran, julia or python. A parameter that is given becomes a constant in it.
+
+    `expr` is "name(x, y) = EXPR", a SymPy expression, Lambda or Eq(f(x, y), …), a list of those, or a dict
+    of SymPy objects by name. `diff` lists derivatives to add to each, such as ["x", "x,x", "x,y"].
+    With `out`, that folder gets the kernels, a self-test and a README, and for a cavity model in C or Python
+    a solver. Files that exist are replaced only with `force`.
+    """
+    printer = language(lang)
+    if isinstance(model, sp.Basic) and expr is None:
+        model, expr = None, model
+    if (model is None) == (expr is None):
+        raise InputError("give either a model or an expression (--expr), and not both")
+    if model is not None and diff:
+        raise InputError("derivatives on request are for an expression; a model's kernels come with theirs")
+    if out is not None and Path(out).suffix == Path(printer.source).suffix and not Path(out).is_dir():
+        raise InputError(
+            f"{out} looks like a file, but the output is a folder; without --out the source is printed"
+        )
+    if model is None:
+        library, equations = expressions.library(expr, diff or (), parameters), None
+    else:
+        library, equations = _of_model(
+            model, parameters, solving=out is not None and bool(printer.solve_command)
+        )
+    if out is None:
+        return Generated(rendering.single_file(library, printer))
+    files = rendering.folder(library, equations, printer)
+    return Generated(files[printer.source], _write(files, Path(out).expanduser(), force))
+
+
+def _of_model(model: ModelLike, parameters: dict[str, Any], solving: bool) -> tuple[Library, Solver | None]:
+    loaded = load(model)
+    given = loaded.parameters.exact(parameters)
+    if not isinstance(loaded, CavityModel):
+        return formulas.online_library(loaded, given), None
+    theory = cavity_theory(loaded, given)
+    return formulas.cavity_library(theory), solver(theory) if solving else None
+
+
+def _write(files: rendering.Files, folder: Path, force: bool) -> tuple[Path, ...]:
+    """Nothing is written unless every file has its place."""
+    paths = {folder / name: text for name, text in sorted(files.items())}
+    for path in paths:
+        if blocked := [parent for parent in path.parents if parent.exists() and not parent.is_dir()]:
+            raise InputError(f"{blocked[0]} is a file, but a folder is needed there")
+        if path.is_dir():
+            raise InputError(f"{path} is a folder, but a file is to be written there")
+    if not force and (present := [str(path) for path in paths if os.path.lexists(path)]):
+        raise InputError(
+            f"nothing was written, as these files exist: {', '.join(present)}. --force replaces them"
+        )
+    try:
+        for path, text in paths.items():
+            path.parent.mkdir(parents=True, exist_ok=True)
+            path.write_text(text, encoding="utf-8", newline="\n")
+    except OSError as error:
+        raise InputError(f"cannot write {error.filename or folder}: {error.strerror}") from None
+    return tuple(paths)
