@@ -3,7 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
-from itertools import cycle, groupby
+from itertools import cycle, groupby, pairwise
 from typing import Any
 
 import numpy as np
@@ -51,7 +51,7 @@ def name_states(axes: Any, points: Sequence[Mapping[str, Any]]) -> None:
         if any(point.get("state") == state for point in points):
             axes.plot([], [], _DASHES[state], color="grey", label=state)
     if handles := axes.get_legend_handles_labels()[0]:  # outside, where it hides no curve
-        columns = max(1, int(axes.figure.get_figwidth() * 11 / (6 + max(map(_length, handles)))))
+        columns = max(1, int(axes.figure.get_figwidth() * 15 / (6 + max(map(_length, handles)))))
         axes.figure.legend(
             handles=handles, loc="outside lower center", ncols=columns, frameon=False, fontsize="small"
         )
@@ -110,13 +110,19 @@ def draw_curve(
 
 def draw_branch(axes: Any, branch: Sequence[Record], x: str, y: str, colour: Any, marker: str = "") -> None:
     """Solid where it is the ground state, dashed where metastable, and dotted on a barrier."""
-    first = 0
-    for state, piece in groupby(branch, lambda point: point.get("state", "ground")):
-        last = first + len(list(piece))
-        joined = branch[first : last + 1]
+    for state, steps in groupby(
+        list(pairwise(branch)) or [(branch[0],) * 2], lambda ends: state_between(*ends)
+    ):
+        pairs = list(steps)
+        joined = [pairs[0][0], *(second for _, second in pairs)]
         across, up = [parameter_of(point, x) for point in joined], [point[y] for point in joined]
         axes.plot(across, up, linestyle=_DASHES[state], marker=marker, color=colour)
-        first = last
+
+
+def state_between(one: Record, other: Record) -> str:
+    """The less stable of two neighbours' states. An event belongs to both sides, so it has no say."""
+    ordinary = [point for point in (one, other) if "kind" not in point] or [one, other]
+    return max((point.get("state") or "ground" for point in ordinary), key=list(_DASHES).index)
 
 
 def _branches(columns: Sequence[Sequence[Record]]) -> list[list[Record]]:

@@ -50,7 +50,7 @@ class OnlineRun:
     seed: int
 
     def __post_init__(self) -> None:
-        if self.N < 2 * self.points[0]["K"]:
+        if self.N / self.points[0]["K"] < 2:
             raise InputError(f"N = {self.N} is too few for K = {self.points[0]['K']} branches of two weights")
 
     @property

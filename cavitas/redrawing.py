@@ -1,0 +1,113 @@
+"""Redraw the papers' figures."""
+
+import os
+import re
+import textwrap
+from collections.abc import Iterable
+from contextlib import closing
+from functools import partial
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from cavitas.csv_text import csv_line
+from cavitas.grids import PathLike
+from cavitas.paper_figures import FIGURES
+from cavitas.plots.style import save
+from cavitas.progress import counting
+from derive.errors import CavitasError, InputError, suggestion
+from numerics.records import Record, Table
+from numerics.workers import Workers
+
+FORMATS = ("png", "pdf", "svg")
+SECONDS = 10  # for a figure, roughly
+
+
+def figures(
+    *names: str | Iterable[str],
+    out: PathLike,
+    format: str = "png",
+    jobs: int | None = None,
+    scheduler: str | None = None,
+    progress: bool = False,
+) -> Table:
+    """Write NAME.png and its data NAME.csv in the folder `out`, for each figure named or else for all.
+
+    A name is like "cavity-fig3", "cavity-table1" or "online-fig1", or is a whole paper: "cavity". If one
+    figure fails, the others are still written before the error is raised.
+    """
+    chosen = list(dict.fromkeys(found for name in _flat(names) for found in _meant(name))) or list(FIGURES)
+    suffix = str(format).lower().lstrip(".")
+    if suffix not in FORMATS:
+        raise InputError(f"unknown format {format!r}; {suggestion(suffix, FORMATS)}")
+    workers = Workers.of(jobs, scheduler).expecting("a figure", 3e8, SECONDS * (len(chosen) - 1))
+    folder, written, failures = _folder(out), [], []
+    with (
+        closing(workers.map(partial(_redrawn, suffix), chosen, len(chosen))) as results,
+        counting("figures", len(chosen), progress) as advance,
+    ):
+        for name, result in zip(chosen, results, strict=True):
+            if isinstance(result, str):
+                failures.append(f"{name} failed: {result}")
+            else:
+                picture, data = folder / f"{name}.{suffix}", folder / f"{name}.csv"
+                picture.write_bytes(result[0])
+                data.write_bytes(result[1])
+                about = {"title": FIGURES[name].title, "chosen": FIGURES[name].chosen or None}
+                written.append(Record(name=name, picture=str(picture), data=str(data), **about))
+            advance(1)
+    if failures:
+        raise CavitasError("; ".join(failures))
+    return Table(written)
+
+
+def _flat(names: Iterable[object]) -> list[str]:
+    lists = (name if isinstance(name, Iterable) and not isinstance(name, str) else [name] for name in names)
+    return [str(name) for some in lists for name in some if name is not None]
+
+
+def _meant(name: str) -> list[str]:
+    """Also as people write it: "Fig. 3", "cavity.3", "table I". The cavity paper is the default."""
+
+    def plain(text: str) -> str:
+        return re.sub(r"figure|fig|[\W_]|(?<!\d)0", "", text.lower()).replace("tablei", "table1")
+
+    word = plain(name)
+    found = [
+        n for n in FIGURES if plain(n) in (word, f"cavity{word}") or word in (n.partition("-")[0], "all")
+    ]
+    if not found:
+        raise InputError(f"no figure is named {name!r}; expected one of {', '.join(FIGURES)}")
+    return found
+
+
+def _folder(out: PathLike) -> Path:
+    if not isinstance(out, str | os.PathLike) or not os.fspath(out):
+        raise InputError(f"out must be the name of a folder, not {out!r}")
+    folder = Path(os.path.expanduser(out))
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise InputError(f"cannot make the folder {out}: {error.strerror}") from None
+    if not os.access(folder, os.W_OK):
+        raise InputError(f"cannot write in the folder {out}; permission denied")
+    return folder
+
+
+def _redrawn(suffix: str, name: str) -> tuple[bytes, bytes] | str:
+    """The picture and the CSV, or the reason for failure. A worker may have no access to the folder."""
+    entry = FIGURES[name]
+    try:
+        figure, rows = entry.draw()
+    except CavitasError as error:
+        return str(error)
+    paper, kind, number = re.split(r"-(fig|table)", name)
+    place = f"Fig. {number}" if kind == "fig" else "Table I"
+    lines = [f"{paper.capitalize()} paper, {place}: {entry.title}"]
+    lines += [f"(our choice: {entry.chosen})"] * bool(entry.chosen)
+    width = int(13 * figure.get_figwidth())
+    figure.suptitle("\n".join(textwrap.fill(line, width) for line in lines), fontsize="medium")
+    with TemporaryDirectory() as scratch:
+        save(figure, path := Path(scratch, f"picture.{suffix}"))
+        picture = path.read_bytes()
+    keys = list(dict.fromkeys(key for row in rows for key in row))
+    return picture, csv_line(keys) + b"".join(csv_line(map(row.get, keys)) for row in rows)
