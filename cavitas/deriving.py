@@ -2,7 +2,6 @@
 
 from dataclasses import astuple, dataclass
 from functools import cached_property
-from importlib import import_module
 from typing import Any
 
 import sympy as sp
@@ -14,6 +13,7 @@ from derive.cavity.theory import CavityTheory
 from derive.equations import Equation, Theory
 from derive.errors import CavitasError, InputError
 from derive.model_files import ModelLike, load
+from derive.online.theory import online_theory
 from derive.printing import Notation
 from numerics.onset import DIGITS, gap_onset
 
@@ -24,8 +24,7 @@ def derive(model: ModelLike, /, **parameters: Any) -> Theory:
     values = loaded.parameters.exact(parameters)
     if isinstance(loaded, CavityModel):
         return CavityDerivation(loaded, tuple(values.items()))
-    theory: Theory = import_module("derive.online.theory").online_theory(loaded, values)
-    return theory
+    return online_theory(loaded, values)
 
 
 @dataclass(frozen=True, repr=False)

@@ -7,6 +7,7 @@ import numpy as np
 import sympy as sp
 
 from cavitas.grids import PathLike, heading
+from cavitas.ranges import axis_of, is_range
 from cavitas.solving import solve
 from derive import symbols as sym
 from derive.cavity import responses
@@ -14,8 +15,7 @@ from derive.cavity.model import CavityModel
 from derive.errors import InputError, suggestion
 from derive.fields import expression
 from derive.model_files import ModelLike, load
-from derive.parameters import Parameter, Parameters, exact
-from numerics.branches import Axis
+from derive.parameters import Parameter, exact
 from numerics.cavity.compiled import Losses, compiled
 from numerics.cavity.system import teacher_at
 from numerics.observables.bands import Activation, components
@@ -115,7 +115,10 @@ def minimum(model: ModelLike, output: str | Callable[[Record], float], /, **para
     """
     loaded = load(model)
     given = loaded.parameters.canonical(parameters)
-    axis = _axis(loaded.parameters, given)
+    ranged = [name for name, value in given.items() if is_range(value)]
+    if len(ranged) != 1:
+        raise InputError("give exactly one parameter as a range, such as lam=(0.001, 1)")
+    axis = axis_of(loaded.parameters.find(ranged[0]), given[ranged[0]])
 
     def height(record: Record) -> Any:
         if callable(output):
@@ -126,18 +129,6 @@ def minimum(model: ModelLike, output: str | Callable[[Record], float], /, **para
         return record[output]
 
     return least(loaded, lambda value: loaded.parameters.bind(given | {axis.name: value}), axis, height)
-
-
-def _axis(parameters: Parameters, given: dict[str, Any]) -> Axis:
-    ranges = {k: v.split(":") if isinstance(v, str) else v for k, v in given.items()}
-    ranges = {k: v for k, v in ranges.items() if isinstance(v, tuple | list) and len(v) > 1}
-    if len(ranges) != 1:
-        raise InputError("give exactly one parameter as a range, such as lam=(0.001, 1)")
-    ((name, (first, last, *rest)),) = ranges.items()
-    low, high = sorted(map(parameters.find(name).check, (first, last)))
-    if low == high or rest not in ([], ["log"]) or (rest and low <= 0):
-        raise InputError(f'the range of {name} must be (LO, HI), or (LO, HI, "log") with both ends above 0')
-    return Axis(name, low, high, bool(rest))
 
 
 def _mean(model: CavityModel, record: Record, expr: sp.Expr) -> float:

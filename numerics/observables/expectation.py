@@ -13,7 +13,8 @@ from derive.landmarks import landmarks, pieces
 from derive.symbols import label, s, t, x
 from numerics.cavity.compiled import Losses, field, filled
 from numerics.cavity.curve import curve
-from numerics.cavity.inner import Conditional, Examples, graph_panels, normal
+from numerics.cavity.graph import graph_panels
+from numerics.cavity.inner import Conditional, Examples, normal
 from numerics.cavity.mesh import State, mesh_for
 from numerics.cavity.outer import over_teacher
 from numerics.cavity.panels import Level, Sample, cut, integrate, rule

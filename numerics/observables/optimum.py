@@ -40,11 +40,10 @@ def least(model: Model, at: Callable[[float], Values], axis: Axis, objective: Ob
                 found[place] = record
         return [objective(found[place]) if place in found else math.inf for place in places]
 
-    whole = model.parameters.find(axis.name).integer
-    places = list(map(float, range(int(axis.low), int(axis.high) + 1))) if whole else _scan(axis)
+    places = _scan(axis)
     values = np.array([math.inf, *heights(places), math.inf])
     dips = np.flatnonzero((values[1:-1] < values[:-2]) & (values[1:-1] <= values[2:])).tolist()
-    for i in [] if whole else sorted(dips, key=lambda i: values[i + 1])[:_DIPS]:
+    for i in sorted(dips, key=lambda i: values[i + 1])[:_DIPS]:
         low, high = places[max(i - 1, 0)], places[min(i + 1, len(places) - 1)]
         with np.errstate(invalid="ignore"):  # where there is no solution the height is infinite
             options = {"xatol": 1e-5 * (high - low)}

@@ -90,6 +90,12 @@ def test_a_model_shows_the_terms_that_it_needs(model, terms):
     assert [kind for kind in ("gaps", "kinks", "jumps") if f"Σ_{kind}" in text] == terms.split()
 
 
+def test_an_online_model_goes_to_its_own_theory(cli):
+    shown = cli("derive", "parity", "K=3", "--json").json
+    assert shown["equations"]
+    assert "gap_onset" not in shown
+
+
 def test_a_theory_pickles():
     theory = cavitas.derive("cauchy")
     assert theory.text == pickle.loads(pickle.dumps(theory)).text
@@ -114,7 +120,7 @@ def test_latex_compiles_whatever_the_names(cli, tmp_path):
         '[[teacher]]\nweight = "sigmoid(-s)"\nlabel = "step(s)"\n',
         encoding="utf-8",
     )
-    for model in ("sigmoid", "huber", awkward):
+    for model in ("sigmoid", "huber", "committee", awkward):
         (tmp_path / "out.tex").write_text(cli("derive", model, "--format", "latex").out, encoding="ascii")
         command = ["pdflatex", "-halt-on-error", "-interaction=nonstopmode", "out.tex"]
         run = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, errors="replace")

@@ -1,3 +1,5 @@
+import pickle
+
 import numpy as np
 import pytest
 import sympy as sp
@@ -52,6 +54,7 @@ def test_support_vectors_are_an_atom():
     state, (atom,) = found.solution, found.atoms
     edges = (np.array([1 - state.gamma, 1]) - 0.4 * state.R) / np.sqrt(state.q - state.R**2)
     assert (atom.x, atom.mass) == (1, pytest.approx(np.ptp(ndtr(edges))))
+    assert pickle.loads(pickle.dumps(found)).density(2) == found.density(2)
     on_margin = cavitas.average(
         "hinge", "where(label*x <= 1, 1, 0) - where(label*x < 1, 1, 0)", solution=state
     )
@@ -118,6 +121,11 @@ def test_the_optimal_weight_decay_of_ridge_is_the_noise_variance(span):
     assert cavitas.minimum("ridge", "test_loss", lam=span, alpha=2, T=0.5).lam == pytest.approx(
         0.25, rel=1e-4
     )
+
+
+def test_an_online_student_does_best_with_the_true_noise():
+    best = cavitas.minimum("parity", "coefficient", flip_est=(0.1, 0.4), flip=0.2)
+    assert best.flip_est == pytest.approx(0.2, rel=1e-4)
 
 
 def test_a_minimum_at_an_end_warns():
