@@ -17,8 +17,9 @@ import refined_online  # noqa: E402
 
 from cavitas import CavitasError, CavityModel  # noqa: E402
 from derive.model_files import builtin_files, load  # noqa: E402
+from numerics.cavity.averages import generalisation  # noqa: E402
 from numerics.cavity.compiled import compiled  # noqa: E402
-from numerics.cavity.outer import SMALL_LOSS, generalisation  # noqa: E402
+from numerics.cavity.inner import SMALL_LOSS  # noqa: E402
 from numerics.cavity.series import solutions_at  # noqa: E402
 from numerics.cavity.solution import SMALL_OVERLAP, Solution  # noqa: E402
 from numerics.cavity.system import CHECK, LEVELS, System  # noqa: E402

@@ -37,8 +37,8 @@ def misclassified(mean: sp.Expr, sigma: sp.Expr) -> sp.Expr:
 
 def _by_weight(f: sp.Expr, theta: sp.Symbol) -> sp.Expr:
     """What to average for ∂<f>/∂θ, where θ moves only the Gaussian weight of t."""
-    _, along, sigma = gaussian_of_t()
-    moved = -(along.diff(theta) * u + sigma.diff(theta) * v) / sigma  # ∂v/∂θ at fixed t
+    _, mean, sigma = gaussian_of_t()
+    moved = -(mean.diff(theta) * u + sigma.diff(theta) * v) / sigma  # ∂v/∂θ at fixed t
     return f.diff(theta) + f.diff(v) * moved - f * (v * moved + sigma.diff(theta) / sigma)
 
 
@@ -106,6 +106,49 @@ def _products(parts: list[dict[tuple[int, int, int], sp.Expr]]) -> list[tuple[tu
     for part in parts:
         pairs = [((a + i, b + j, c + k), e * f) for (a, b, c), e in pairs for (i, j, k), f in part.items()]
     return pairs
+
+
+along, across = sp.symbols("zeta w", real=True)  # independent normals, of which the first is t/√q
+edge = sp.Symbol("edge", real=True)  # a value of u
+
+
+def rotation() -> tuple[sp.Expr, sp.Expr, sp.Expr]:
+    """√q, and u and v in terms of `along` and `across`."""
+    _, mean, sigma = gaussian_of_t()
+    length = sp.sqrt(R**2 + Q)
+    return length, (mean * along + sigma * across) / length, (sigma * along - mean * across) / length
+
+
+def across_at_edge() -> sp.Expr:
+    """The value of `across` at which u = edge."""
+    return linear_root(rotation()[1] - edge, across)
+
+
+@lru_cache(maxsize=1)
+def rotated() -> tuple[dict[tuple[int, int, int], sp.Symbol], list[sp.Expr]]:
+    """Moments <d^a ζ^i w^k> by their powers, and in them the moments of `averages`.
+
+    Where the label is constant between two edges, d depends on ζ alone, and the average over w is closed.
+    """
+    cos, sin = sp.symbols("cos sin", real=True)
+    turned = {u: cos * u + sin * v, v: sin * u - cos * v}  # with u and v standing in for ζ and w
+    _, first, _ = rotation()
+    values = {cos: first.diff(along), sin: first.diff(across)}
+    moments: dict[tuple[int, int, int], sp.Symbol] = {}
+    rows = []
+    for a, b, c in averages()[0]:
+        terms = _monomials(d**a * sp.expand((u**b * v**c).xreplace(turned)))
+        named = {p: moments.setdefault(p, sp.Symbol("N{}{}{}".format(*p))) for p in terms}
+        rows.append(sp.Add(*(k * named[p] for p, k in terms.items())).xreplace(values))
+    return moments, rows
+
+
+def tail_moments(most: int) -> list[sp.Expr]:
+    """The integrals of w^k against the normal density from `across` up, for k = 0, 1, …, by parts."""
+    tails = [H(across), -H(across).diff(across)]
+    for k in range(2, most + 1):
+        tails.append(across ** (k - 1) * tails[1] + (k - 1) * tails[k - 2])
+    return tails
 
 
 def residual() -> tuple[sp.Expr, list[sp.Expr]]:

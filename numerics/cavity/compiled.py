@@ -102,6 +102,8 @@ class Compiled:
         self.features = Features(self._derivatives, sym.x, self._args[1:])
         self.oscillates = oscillates(model.loss, sym.x)
         self.binary = model.binary
+        stepped = (smooth_diff(e, sym.s) == 0 for part in model.teacher for e in (part.label, part.weight))
+        self.classifies = not model.loss.has(sym.s) and all(stepped)  # so the labels are a few classes
         self.parts = tuple(self._part(part) for part in model.teacher)
         shaping = sp.Tuple(model.loss, *(sp.Tuple(p.label, p.weight) for p in model.teacher)).free_symbols
         self.shaping = tuple(

@@ -1,16 +1,17 @@
 """The average over the cavity field t, for many examples at once, as an integral along the graph of x(t)."""
 
+import math
 from dataclasses import dataclass
-from functools import partial
+from functools import lru_cache, partial
 
 import numpy as np
 
 from derive.cavity import moments
 from derive.errors import NotConverged
 from derive.symbols import gamma as gamma_symbol
-from numerics.cavity.compiled import Losses, field
-from numerics.cavity.curve import OFFSETS, Curve, curve
-from numerics.cavity.gaps import activation
+from numerics.cavity.compiled import Losses
+from numerics.cavity.curve import OFFSETS, curve
+from numerics.cavity.graph import graph_panels, nodes_on, split
 from numerics.cavity.panels import Level, Sample, cut, integrate, rule
 from numerics.cavity.roots import EPS, Array, Index
 from numerics.lambdify import kernel
@@ -19,7 +20,11 @@ from numerics.lambdify import kernel
 MASS, SUSCEPTIBILITY, SHIFT, TRAIN_LOSS, FLUCTUATION, SHOCK, BACKWARD, MOMENTS = range(8)
 POWERS = ((1, 0), (1, 1), (1, 2), (1, 3), (2, 1), (2, 2), (3, 1))
 ROW_OF = {(2, 0): SHIFT} | {power: MOMENTS + i for i, power in enumerate(POWERS)}
-_ROWS = MOMENTS + len(POWERS)
+_PRODUCTS = [  # each row is an earlier one times d, or else times v
+    (ROW_OF[a, c], ROW_OF.get((a - 1, c)) or ROW_OF[a, c - 1], (a - 1, c) in ROW_OF)
+    for a, c in sorted(ROW_OF)[1:]
+]
+SMALL_LOSS = 1e-8  # the error of a smaller loss is relative to this
 _LOG_ROOT_TWO_PI = float(np.log(2 * np.pi) / 2)
 _shock = kernel([moments.x_low, moments.x_high, moments.t, gamma_symbol], [moments.shock_strength()])
 
@@ -39,11 +44,31 @@ class Examples:
     density: Array  # the same per unit of u, which does not shrink as the outer panels do
 
     def window(self, level: Level) -> Array:
-        """Fields at even steps in v, a column per example."""
-        return (
-            self.mean
-            + self.sigma * ((np.arange(level.pieces + 1) / level.pieces - 0.5) * 2 * level.reach)[:, None]
-        )
+        """Sorted fields, a column per example, that the panels must end at. These are even in v."""
+        return self.mean + self.sigma * _steps(level.pieces, level.reach)
+
+    @property
+    def mass(self) -> Array | float:
+        """Of each example's distribution of t."""
+        return 1.0
+
+    def density_at(self, example: Index, v: Array) -> Array:
+        return normal(v) / self.sigma[example]
+
+    def integrands(self, example: Index, v: Array, dt: Array, d: Array) -> tuple[Array, Array]:
+        """All the rows, with MASS, SHIFT and those from MOMENTS on filled in; and the density of t."""
+        density = self.density_at(example, v)
+        values = np.empty((MOMENTS + len(POWERS), *v.shape))
+        np.multiply(density, dt, out=values[MASS])
+        np.multiply(values[MASS], d, out=values[ROW_OF[1, 0]])
+        for row, lower, by_d in _PRODUCTS:
+            np.multiply(values[lower], d if by_d else v, out=values[row])
+        return values, density
+
+
+@lru_cache
+def _steps(pieces: int, reach: float) -> Array:
+    return np.linspace(-reach, reach, pieces + 1)[:, None]
 
 
 @dataclass(frozen=True)
@@ -51,6 +76,11 @@ class Wanted:
     gaps: bool  # whether there may be any
     loss: bool = False
     stability: bool = False  # the AT average
+
+    @property
+    def least(self) -> Array:
+        """The least scale of each row that is watched."""
+        return np.array([1e-300] * TRAIN_LOSS + [SMALL_LOSS] * 2 * self.loss)
 
 
 @dataclass(frozen=True)
@@ -72,13 +102,13 @@ def conditional(
         found = integrate(
             graph_panels(graph, window, 0.25 * examples.sigma),
             partial(_sample, examples, gamma, level, wanted, scale),
-            partial(_split, examples),
+            partial(split, examples.losses, examples.sigma),
             rule(level.order),
             level.tolerance / 30,
         )
         values = _by_example(found.panels, found.sums, len(examples.mean))
-        # The mass is 1 unless a band was lost, and it is nowhere negative unless a gap was.
-        lost = np.abs(values[MASS] - 1) @ examples.weight
+        # The mass is whole unless a band was lost, and it is nowhere negative unless a gap was.
+        lost = np.abs(values[MASS] - examples.mass) @ examples.weight
         if lost < 1e-3 and values[BACKWARD] @ examples.weight > -level.tolerance:
             break
     else:
@@ -86,91 +116,20 @@ def conditional(
     counts = None
     if graph.gaps is not None and len(graph.gaps.t):
         gaps = graph.gaps
-        sigma = examples.sigma[gaps.example]
-        density = normal((gaps.t - examples.mean[gaps.example]) / sigma) / sigma
+        v = (gaps.t - examples.mean[gaps.example]) / examples.sigma[gaps.example]
+        density = examples.density_at(gaps.example, v)
         for row, term in (
             (SUSCEPTIBILITY, gaps.low - gaps.high),
             (SHOCK, _shock(gaps.low, gaps.high, gaps.t, gamma)[0]),
         ):
             values[row] += np.bincount(gaps.example, term * density, len(examples.mean))
         counts = np.bincount(gaps.example, None, len(examples.mean))
-    # Dividing by the mass removes most of the rounding of v when σ is tiny.
-    return Conditional(values / values[MASS], found.scale, found.error, gaps=counts)
+    return Conditional(values, found.scale, found.error, gaps=counts)
 
 
 def _by_example(panels: Array, sums: Array, count: int) -> Array:
     cells = panels[0].astype(np.intp) + count * np.arange(len(sums))[:, None]
     return np.bincount(cells.ravel(), sums.ravel(), count * len(sums)).reshape(-1, count)
-
-
-def graph_panels(graph: Curve, window: Array, tolerance: Array) -> Array:
-    """Columns (example, x at both ends, ℓ′ at both) that tile the graph within the window, less gaps."""
-    targets = graph.at(window, tolerance)
-    knots = np.concatenate([targets, [graph.x, graph.slope, graph.t]], axis=1)
-    along = knots[0] + knots[2]
-    order = np.argsort(along, axis=0) * along.shape[1] + np.arange(along.shape[1])
-    first, last = along[0], along[len(window) - 1]
-    along = along.take(order)
-    x, slope, t = knots.reshape(3, -1).take(order, axis=1)
-    rising = t[1:] - t[:-1] > 1e-13 * np.abs(x[1:] - x[:-1])
-    knot, example = np.nonzero((along[:-1] >= first) & (along[1:] <= last) & rising)
-    low, high = (knot, example), (knot + 1, example)
-    return np.array([example, x[low], x[high], slope[low], slope[high]])
-
-
-def _straight(losses: Losses, low: Array, high: Array, sigma: Array) -> Array:
-    """Whether x moves so little on a panel that the graph is a line there, as at a kink."""
-    return high - low <= np.maximum(3 * losses.grain(low), 1e-13 * sigma)
-
-
-@dataclass(frozen=True)
-class Nodes:
-    """Points of the graph, as [node, panel]. Differentials are per unit share of the panel."""
-
-    offset: Array  # of x from the panel's start
-    pull: Array  # t − x
-    dx: Array
-    dpull: Array
-    value: Array | None  # of the loss
-    noise: Array  # relative, per panel
-
-
-def _nodes(losses: Losses, gamma: float, panels: Array, sigma: Array, level: Level, valued: bool) -> Nodes:
-    """Evenly in x, which needs no root; but evenly in t where rounding hides how x moves."""
-    _, low, high, slope_low, slope_high = panels
-    share = rule(level.order).nodes
-    width, rise = high - low, field(0.0, slope_high - slope_low, gamma)
-    offset, dx = width * share, width
-    *value, slope, curvature = (losses.jet if valued else losses.slope)(low + offset)
-    pull, dpull = field(0.0, slope, gamma), field(0.0, curvature * width, gamma)
-    size = 30 * EPS * (np.abs(low) + np.abs(losses.label))
-    noise = size / (width + size) * (1 + (width + np.abs(rise)) / sigma)
-    straight = _straight(losses, low, high, sigma)
-    if straight.any():
-        pull = np.where(straight, field(0.0, slope_low, gamma) + rise * share, pull)
-        dpull, noise = np.where(straight, rise, dpull), np.where(straight, size / sigma, noise)
-        if valued:
-            value[0] = np.where(straight, _at_kink(losses, low, high, 2 * losses.grain(low)), value[0])
-    if len(steep := np.nonzero((size > 30 * level.tolerance * width) & (rise > 3 * width) & ~straight)[0]):
-        some, start, dt = losses.take(steep), low[steep], (width + rise)[steep]
-        along = field(0.0, slope_low[steep], gamma) + dt * share  # t, from the panel's first x
-        x = activation(
-            some,
-            gamma,
-            start + along,
-            start,
-            high[steep],
-            start + offset[:, steep],
-            (size / width)[steep] * dt / 4,
-        )
-        *exact, _, curvature = (some.jet if valued else some.slope)(x)
-        dx = width + np.zeros(share.shape)
-        dx[:, steep] = np.nan_to_num(dt / field(1.0, curvature, gamma))
-        offset[:, steep], pull[:, steep], dpull[:, steep] = x - start, along - (x - start), dt - dx[:, steep]
-        noise[steep] = size[steep] * (1 / sigma[steep] + 1 / dt)
-        if valued:
-            value[0][:, steep] = exact[0]
-    return Nodes(offset, pull, dx, dpull, value[0] if valued else None, noise)
 
 
 def _sample(
@@ -183,15 +142,12 @@ def _sample(
 ) -> Sample:
     example: Index = panels[0].astype(np.intp)
     sigma = examples.sigma[example]
-    nodes = _nodes(examples.losses.take(example), gamma, panels, sigma, level, wanted.loss)
+    nodes = nodes_on(examples.losses.take(example), gamma, panels, sigma, level, wanted.loss)
     dt = nodes.dx + nodes.dpull
     v = ((panels[1] - examples.mean[example]) + nodes.offset + nodes.pull) / sigma
-    density = normal(v) / sigma
-    values = np.empty((_ROWS, *v.shape))
+    values, density = examples.integrands(example, v, dt, -nodes.pull)
     values[TRAIN_LOSS:MOMENTS] = 0
-    np.multiply(density, dt, out=values[MASS])
     np.multiply(density, nodes.dpull, out=values[SUSCEPTIBILITY])
-    _moments(values, -nodes.pull, v)
     if wanted.loss:
         values[TRAIN_LOSS] = values[MASS] * nodes.value
     if wanted.stability:
@@ -202,49 +158,30 @@ def _sample(
     return Sample(values, watched, examples.weight[example], importance, nodes.noise, scale)
 
 
-def _at_kink(losses: Losses, low: Array, high: Array, grain: Array) -> Array:
-    """The least value within rounding of a kink, reached by extrapolating each side back to it."""
-    middle = (low + high) / 2
-    sides = np.array([middle - grain, middle + grain])
-    value, slope, _ = losses.jet(sides)
-    reached = value + slope * (middle - sides)
-    return np.where(np.abs(reached) <= 2 * np.abs(slope) * grain, 0.0, reached).min(axis=0)
-
-
-def _moments(values: Array, d: Array, v: Array) -> None:
-    np.multiply(values[MASS], d, out=values[ROW_OF[1, 0]])
-    for a, c in sorted(ROW_OF)[1:]:
-        lower, factor = ((a - 1, c), d) if (a - 1, c) in ROW_OF else ((a, c - 1), v)
-        np.multiply(values[ROW_OF[lower]], factor, out=values[ROW_OF[a, c]])
-
-
-def _split(examples: Examples, panels: Array, shares: Array) -> Array:
-    example = panels[0].astype(np.intp)
-    losses = examples.losses.take(example)
-    x, slope = (panels[i] + (panels[i + 1] - panels[i]) * shares for i in (1, 3))
-    x[-1], slope[-1] = panels[2], panels[4]
-    straight = _straight(losses, panels[1], panels[2], examples.sigma[example])
-    slope[1:-1] = np.where(straight, slope[1:-1], losses.slope(x[1:-1])[0])
-    ends = (x[:-1], x[1:], slope[:-1], slope[1:])
-    return np.array([np.tile(panels[0], len(shares) - 1), *(end.ravel() for end in ends)])
-
-
-def unseen_loss(examples: Examples, level: Level, scale: Array | float) -> Conditional:
-    """Rows <ℓ(t)>, and the integrand at the ends of the window, which bounds what lies beyond."""
+def unseen(examples: Examples, level: Level, scale: Array | float, signs: bool = False) -> Conditional:
+    """Rows <ℓ(t)>; the integrand at the window's ends, which bounds the rest; and with `signs`, P(label·t < 0)."""
     window, losses = examples.window(level), examples.losses
-    knots = np.sort(np.clip(losses.knots(OFFSETS, window), window[0], window[-1]), axis=0)
+    knots = losses.knots(OFFSETS, window, *[np.zeros((1, len(losses.s)))] * signs)
+    knots = np.minimum(np.maximum(knots, window[0]), window[-1])
     knot, example = np.nonzero(knots[1:] > knots[:-1])
+    used = rule(level.order)
 
     def sample(panels: Array) -> Sample:
         owner, low, width = panels[0].astype(np.intp), panels[1], panels[2] - panels[1]
-        some, sigma, offset = losses.take(owner), examples.sigma[owner], width * rule(level.order).nodes
-        density = normal(((low - examples.mean[owner]) + offset) / sigma) * (width / sigma)
+        some, sigma, offset = losses.take(owner), examples.sigma[owner], width * used.nodes
+        mass = examples.density_at(owner, ((low - examples.mean[owner]) + offset) / sigma) * width
         noise = 30 * EPS * (np.abs(low) + np.abs(some.label)) / np.minimum(sigma, width)
-        values = (density * some.value(low + offset))[None]
-        return Sample(values, 1, examples.weight[owner], examples.density[owner], noise, scale)
+        rows = [mass * some.value(low + offset)]
+        if signs:
+            rows.append(mass * (some.label * (low + width / 2) < 0))
+        return Sample(
+            np.array(rows), len(rows), examples.weight[owner], examples.density[owner], noise, scale
+        )
 
     panels = np.array([example, knots[knot, example], knots[knot + 1, example]])
-    found = integrate(panels, sample, cut, rule(level.order), level.tolerance / 30)
-    beyond = np.abs(losses.value(window[[0, -1]])).sum(axis=0) * normal(np.array(level.reach))
-    values = np.vstack([_by_example(found.panels, found.sums, len(beyond)), beyond])
-    return Conditional(values, found.scale, found.error)
+    found = integrate(panels, sample, cut, used, level.tolerance / 30)
+    beyond = np.abs(losses.value(window[[0, -1]])).sum(axis=0) * math.exp(
+        -(level.reach**2) / 2 - _LOG_ROOT_TWO_PI
+    )
+    loss, *wrong = _by_example(found.panels, found.sums, len(beyond))
+    return Conditional(np.array([loss, beyond, *wrong]), found.scale, found.error)

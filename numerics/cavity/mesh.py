@@ -33,9 +33,12 @@ class Mesh:
     anchors: list[tuple[int, float]]  # (part, u) of the edges that must be exact: the ends and label breaks
 
 
-def mesh_for(teacher: Teacher, state: State, level: Level, near: Mesh | None = None) -> Mesh:
-    """A nearby state's mesh is kept, with its refinements, if its anchors can be moved into place."""
+def mesh_for(
+    teacher: Teacher, state: State, level: Level, near: Mesh | None = None, half: bool = False
+) -> Mesh:
+    """A nearby state's mesh is kept, with its refinements, if its anchors can be moved into place. `half` is u > 0."""
     fixed = [_anchors(teacher, state, level, part) for part in range(len(teacher.noise))]
+    fixed = [[0.0, *(u for u in edges if u > 1e-12)] for edges in fixed] if half else fixed
     anchors = [(part, u) for part, edges in enumerate(fixed) for u in edges]
     if near is not None and [part for part, _ in near.anchors] == [part for part, _ in anchors]:
         panels = near.panels.copy()
@@ -62,7 +65,9 @@ def _graded(teacher: Teacher, state: State, level: Level, part: int, anchors: li
     _, centres, widths = teacher.features[part]
     longest = 2 * level.reach / level.pieces
     # At a break the label changes while t does not, which shows for as long as t moves by σ.
-    marks = [(u, max(sigma, 1e-6) / (abs(along) + 1e-300)) for u in anchors[1:-1]]
+    marks = [
+        (u, max(sigma, 1e-6) / (abs(along) + 1e-300)) for u in _anchors(teacher, state, level, part)[1:-1]
+    ]
     marks += [(0.0, max(sigma, 1) / (abs(along) + 1e-300))]
     marks += zip((centres[:, 0] / stretch).tolist(), (widths[:, 0] / stretch).tolist(), strict=True)
     wanted = []
@@ -75,6 +80,6 @@ def _graded(teacher: Teacher, state: State, level: Level, part: int, anchors: li
     wanted += [(i * longest - level.reach, longest) for i in range(1, level.pieces)]
     edges = list(anchors)
     for place, size in wanted:
-        if abs(place) < level.reach and min(abs(place - edge) for edge in edges) > 0.3 * size:
+        if anchors[0] < place < level.reach and min(abs(place - edge) for edge in edges) > 0.3 * size:
             edges.append(place)
     return sorted(edges)

@@ -11,8 +11,9 @@ from derive import symbols as sym
 from derive.cavity import meanfield as mf
 from derive.errors import NotConverged
 from derive.parameters import Values
+from numerics.cavity.averages import generalisation
+from numerics.cavity.inner import SMALL_LOSS
 from numerics.cavity.mesh import State
-from numerics.cavity.outer import SMALL_LOSS, generalisation
 from numerics.cavity.roots import EPS, Array
 from numerics.cavity.system import CHECK, FINE, LEVELS, SOURCE, Point, System
 from numerics.lambdify import kernel

@@ -11,10 +11,10 @@ from derive.cavity import moments
 from derive.errors import NotConverged
 from derive.parameters import Values
 from numerics.branches import Axis
+from numerics.cavity.averages import Averages, averages
 from numerics.cavity.compiled import Compiled
 from numerics.cavity.inner import Wanted
 from numerics.cavity.mesh import Mesh, State
-from numerics.cavity.outer import Averages, averages
 from numerics.cavity.panels import Level
 from numerics.cavity.roots import Array
 from numerics.cavity.teacher import Teacher

@@ -7,7 +7,7 @@ import numpy as np
 
 from derive.errors import InputError
 from numerics.cavity.compiled import Compiled, Losses, around, field, filled
-from numerics.cavity.gaps import tabulate
+from numerics.cavity.gaps import OFFSETS, tabulate
 from numerics.cavity.roots import EPS, Array, Index
 
 _STEPS = np.array([0.0, 0.4, 0.8, 1.3, 2, 3, 4.5, 7, 11, 20, 45, 1e3, 1e6])
@@ -48,10 +48,15 @@ class Teacher:
             points += [around(centres, widths, _SURVEYED + 0.0123).ravel(), kinks - 1e-9, kinks + 1e-9]
         return np.unique(np.concatenate(points))
 
-    @property
+    @cached_property
     def onset(self) -> float:
         """The infimum of γ at which some label has a gap. Infinite for a convex loss."""
         return _onset(self._shape)
+
+    @cached_property
+    def symmetric(self) -> bool:
+        """Whether s → −s with x → −x leaves each part's weight and loss as they are."""
+        return _symmetric(self._shape)
 
     def check(self) -> None:
         """Refuse values at which the teacher is no distribution, or the loss is undefined."""
@@ -88,6 +93,23 @@ def _check(teacher: Teacher) -> None:
     if np.abs(total - 1).max() > 1e-10:
         worst = total[np.argmax(np.abs(total - 1))]
         raise InputError(f"the teacher's weights must sum to 1, but they sum to {worst:.12g}")
+
+
+@lru_cache(maxsize=256)
+def _symmetric(teacher: Teacher) -> bool:
+    s = teacher.surveyed()
+    s = s[np.abs(s) < 1e3]
+    for part in range(len(teacher.code.parts)):
+        (weight, losses), (mirror_weight, mirror) = (
+            teacher.labelled(np.full(len(s), part), z) for z in (s, -s)
+        )
+        knots = losses.knots(OFFSETS, -mirror.knots(OFFSETS))
+        x = np.clip(0.4 * knots[1:] + 0.6 * knots[:-1], -1e3, 1e3) + 1e-10  # on every piece of both
+        ours, theirs = losses.value(x), mirror.value(-x)
+        same = (ours == theirs) | (np.abs(ours - theirs) <= 1e-12 * np.abs(ours) + 1e-14)
+        if not (same.all() and np.abs(weight - mirror_weight).max() < 1e-14):
+            return False
+    return True
 
 
 @lru_cache(maxsize=256)

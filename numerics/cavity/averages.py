@@ -1,0 +1,57 @@
+"""The averages in the mean-field equations, with their derivatives, and the errors on unseen examples."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from derive.cavity import meanfield, moments
+from derive.errors import NotConverged
+from numerics.cavity import classes, outer
+from numerics.cavity.inner import Wanted
+from numerics.cavity.mesh import Mesh, State
+from numerics.cavity.panels import Level
+from numerics.cavity.roots import Array
+from numerics.cavity.teacher import Teacher
+from numerics.lambdify import kernel
+
+_assembled = kernel(
+    [*moments.STATE, moments.noise, meanfield.susceptibility, moments.shock, *moments.averages()[0].values()],
+    moments.averages()[1],
+)
+
+
+@dataclass(frozen=True)
+class Averages:
+    values: Array  # of `moments.AVERAGES`
+    gradient: Array  # [average, `moments.STATE`]
+    carry: float  # ∂drive/∂susceptibility, as the drive is computed from it
+    train_loss: float  # 0 unless it was wanted
+    fluctuation: float
+    scale: Array  # of the three averages, and of those two if wanted: the mean of absolute values
+    error: Array  # of the same, relative to the scale
+    mesh: Mesh | None
+
+
+def averages(
+    teacher: Teacher, state: State, level: Level, wanted: Wanted, near: Mesh | None = None
+) -> Averages:
+    if teacher.code.classifies:
+        found = classes.sums(teacher, state, level, wanted)
+    else:
+        found = outer.sums(teacher, state, level, wanted, near)
+    rows = [
+        [loss, fluctuation, chi, *_assembled(state.gamma, state.R, state.Q, noise, chi, *rest)]
+        for noise, chi, loss, fluctuation, *rest in found.rows
+    ]
+    totals = np.array(rows).sum(axis=0)
+    if not np.isfinite(totals[2:]).all():
+        raise NotConverged("an average over the examples is not finite")
+    gradient, carry = totals[5:14].reshape(3, 3), totals[14] / len(rows)
+    return Averages(
+        totals[2:5], gradient, carry, float(totals[0]), float(totals[1]), found.scale, found.error, found.mesh
+    )
+
+
+def generalisation(teacher: Teacher, state: State, level: Level) -> tuple[Array, Array, Array]:
+    """<ℓ(t)> and, for labels ±1, the classification error; their absolute errors; and their scales."""
+    return (classes if teacher.code.classifies else outer).generalisation(teacher, state, level)
