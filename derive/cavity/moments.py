@@ -155,12 +155,13 @@ def residual() -> tuple[sp.Expr, list[sp.Expr]]:
     """A stiffness, which is 1 at a solution and must be positive, and Eqs. 14, 17 and 18 scaled by it.
 
     Each is then "unknown minus its update" in (ln γ, asinh R, ln Q), which Newton's method solves from far
-    away. `source` adds δR² to Q, so that perfect recovery, Q = 0, is the limit δ → 0 of ordinary solutions.
+    away. `source` adds δ(1 + R²) to Q, so that Q = 0, which is perfect recovery or J = 0, is the limit δ → 0
+    of ordinary solutions.
     """
     first, second, third = (e.lhs - e.rhs for e in mf.EQUATIONS)
     stiffness = 1 - first
     overlap = linear_root(second, R) / stiffness
-    spread = linear_root(third.subs(q, R**2 + Q), Q) / stiffness**2 + source * R**2
+    spread = linear_root(third.subs(q, R**2 + Q), Q) / stiffness**2 + source * (1 + R**2)
     return stiffness, [sp.log(stiffness), sp.asinh(R) - sp.asinh(overlap), sp.log(Q) - sp.log(spread)]
 
 

@@ -67,13 +67,7 @@ class Classes(Examples):
             return even
         edges = (_GRADES - self.offset[: 1 + self.bounded]) * (self.sigma / self.rate)
         edges = np.minimum(np.maximum(edges.reshape(-1, len(self.rate)), even[0]), even[-1])
-        return np.sort(
-            np.concatenate([even[[0, -1]] if level.pieces == 2 and self._central else even, edges]), axis=0
-        )
-
-    @property
-    def _central(self) -> bool:
-        return bool(np.abs(self.offset[0] / self.rate).max() < 1)
+        return np.sort(np.concatenate([even, edges]), axis=0)
 
     def _shares(self, example: Index, v: Array) -> Array:
         """The moments of w over the class, each from the side on which no 1 − H is needed."""
@@ -97,7 +91,7 @@ class Classes(Examples):
         shares = self._shares(example, v) * (normal(v) / self.sigma[example])
         bases = np.empty((4, 2, *v.shape))
         bases[0, 0], bases[0, 1], bases[1:, 0], bases[1:, 1] = dt, 1, d, v
-        powers = bases.cumprod(axis=0)
+        powers = np.multiply.accumulate(bases, out=bases)
         values = np.empty((inner.MOMENTS + len(of_d), *v.shape))
         np.multiply(powers[of_d, 0] * powers[of_v, 1], shares[of_w], out=values[inner.MOMENTS :])
         np.multiply(powers[::2, 0], shares[0], out=values[inner.MASS : inner.SHIFT + 1 : inner.SHIFT])
@@ -106,7 +100,7 @@ class Classes(Examples):
 
 @lru_cache(maxsize=64)
 def _intervals(teacher: Teacher) -> tuple[Losses, Array, Array, Array, Array, Array]:
-    """Of each class: its loss, weight and noise, its two ends in u, whether they are mirrored, and its chance."""
+    """Each class's loss, weight and noise, its two ends in u, whether they are mirrored, and its chance."""
     parts, ends = [], []
     for part, (kinks, _, _) in enumerate(teacher.features):
         stretch = State(1, 0, 1).gaussian(teacher.noise[part])[0]

@@ -16,6 +16,12 @@ from derive.stable import stabilise
 from numerics.cavity.roots import Array, Index, sign_changes
 from numerics.lambdify import Function, kernel
 
+FAR = 1e9
+_NEAR = np.array([2.6, 6.5, 15, 36, 120, 600, 5e3, 1e5])
+OUTLINE = np.concatenate(
+    [-_NEAR[::-1], [0.0], _NEAR]
+)  # offsets between which a loss is smooth enough for a panel
+
 # t(x, g) for a slope g of the loss. Being linear, it also gives dt from (dx, dg), and t′ from (1, ℓ″).
 _field = kernel([sym.x, moments.slope, sym.gamma], [moments.FIELD])
 _slope_for = kernel(
@@ -193,6 +199,16 @@ class Losses:
     def features(self) -> tuple[Array, Array, Array]:
         return self.code.features.locate(len(self.s), self.label, self.s, *self.own)
 
+    @cached_property
+    def outline(self) -> tuple[Array, Array]:
+        return self.outlined()
+
+    def outlined(self, *more: Array) -> tuple[Array, Array]:
+        """Knots, and ℓ′ at them."""
+        x = self.knots(OUTLINE, *more)
+        slope = self.slope(x)[0]
+        return x, np.where(np.isnan(slope), np.copysign(np.inf, x), slope)  # ∞ − ∞ far out on a steep loss
+
     def knots(self, offsets: Array, *more: Array) -> Array:
         """Sorted points: both sides of each kink, these offsets from each smooth feature, two far ends."""
         kinks, centres, widths = self.features
@@ -205,6 +221,3 @@ class Losses:
         for kink, grain in zip(kinks, grains, strict=True):  # on a kink itself the slope is neither side's
             knots = np.where(np.abs(knots - kink) < grain / 2, kink + np.copysign(grain, knots - kink), knots)
         return np.sort(knots, axis=0)
-
-
-FAR = 1e9

@@ -12,8 +12,6 @@ from numerics.cavity.compiled import Losses, around, field, slope_for
 from numerics.cavity.gaps import Gaps, Unbounded, activation, find_gaps, tabulate
 from numerics.cavity.roots import Array, secant
 
-_NEAR = np.array([2.6, 6.5, 15, 36, 120, 600, 5e3, 1e5])
-OFFSETS = np.concatenate([-_NEAR[::-1], [0.0], _NEAR])
 _DENSE = np.sinh(np.linspace(-4, 4, 300))
 _MOST_RIPPLES = 600
 
@@ -59,10 +57,7 @@ def curve(
     `window` holds the least and greatest t that will be asked for.
     """
     ripples = _ripples(losses, window) if losses.code.oscillates else []
-    x = losses.knots(OFFSETS, *(points[::6] for points in ripples))
-    slope = losses.slope(x)[0]
-    if np.isnan(slope).any():  # ∞ − ∞ far out on a steep loss
-        slope = np.where(np.isnan(slope), np.copysign(np.inf, x), slope)
+    x, slope = losses.outlined(*(points[::6] for points in ripples)) if ripples else losses.outline
     t = field(x, slope, gamma)
     if not gapped:
         return Curve(losses, gamma, x, slope, t, None)

@@ -41,6 +41,7 @@ class Nodes:
     dpull: Array
     value: Array | None  # of the loss
     noise: Array  # relative, per panel
+    straight: Array  # per panel
 
 
 def nodes_on(losses: Losses, gamma: float, panels: Array, sigma: Array, level: Level, valued: bool) -> Nodes:
@@ -78,7 +79,7 @@ def nodes_on(losses: Losses, gamma: float, panels: Array, sigma: Array, level: L
         noise[steep] = size[steep] * (1 / sigma[steep] + 1 / dt)
         if valued:
             value[0][:, steep] = exact[0]
-    return Nodes(offset, pull, dx, dpull, value[0] if valued else None, noise)
+    return Nodes(offset, pull, dx, dpull, value[0] if valued else None, noise, straight)
 
 
 def _at_kink(losses: Losses, low: Array, high: Array, grain: Array) -> Array:

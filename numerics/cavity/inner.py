@@ -9,8 +9,8 @@ import numpy as np
 from derive.cavity import moments
 from derive.errors import NotConverged
 from derive.symbols import gamma as gamma_symbol
-from numerics.cavity.compiled import Losses
-from numerics.cavity.curve import OFFSETS, curve
+from numerics.cavity.compiled import OUTLINE, Losses
+from numerics.cavity.curve import curve
 from numerics.cavity.graph import graph_panels, nodes_on, split
 from numerics.cavity.panels import Level, Sample, cut, integrate, rule
 from numerics.cavity.roots import EPS, Array, Index
@@ -151,7 +151,10 @@ def _sample(
     if wanted.loss:
         values[TRAIN_LOSS] = values[MASS] * nodes.value
     if wanted.stability:
-        values[FLUCTUATION] = np.where(dt > 0, values[SUSCEPTIBILITY] * nodes.dpull / dt, 0.0)
+        yielding = np.where(dt > 0, nodes.dpull / dt, 0.0)  # 1 − ∂x/∂t, which at a kink is exactly 1
+        values[FLUCTUATION] = values[SUSCEPTIBILITY] * np.where(
+            nodes.straight & (yielding > 0.99), 1.0, yielding
+        )
     if wanted.gaps:
         np.minimum(values[MASS], 0, out=values[BACKWARD])
     watched, importance = FLUCTUATION + 1 if wanted.loss else TRAIN_LOSS, examples.density[example]
@@ -159,9 +162,9 @@ def _sample(
 
 
 def unseen(examples: Examples, level: Level, scale: Array | float, signs: bool = False) -> Conditional:
-    """Rows <ℓ(t)>; the integrand at the window's ends, which bounds the rest; and with `signs`, P(label·t < 0)."""
+    """Rows <ℓ(t)>, a bound on its part beyond the window, and with `signs`, P(label·t < 0)."""
     window, losses = examples.window(level), examples.losses
-    knots = losses.knots(OFFSETS, window, *[np.zeros((1, len(losses.s)))] * signs)
+    knots = losses.knots(OUTLINE, window, *[np.zeros((1, len(losses.s)))] * signs)
     knots = np.minimum(np.maximum(knots, window[0]), window[-1])
     knot, example = np.nonzero(knots[1:] > knots[:-1])
     used = rule(level.order)

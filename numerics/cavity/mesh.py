@@ -36,7 +36,7 @@ class Mesh:
 def mesh_for(
     teacher: Teacher, state: State, level: Level, near: Mesh | None = None, half: bool = False
 ) -> Mesh:
-    """A nearby state's mesh is kept, with its refinements, if its anchors can be moved into place. `half` is u > 0."""
+    """A nearby state's mesh is kept if its anchors can be moved into place. `half` is u > 0."""
     fixed = [_anchors(teacher, state, level, part) for part in range(len(teacher.noise))]
     fixed = [[0.0, *(u for u in edges if u > 1e-12)] for edges in fixed] if half else fixed
     anchors = [(part, u) for part, edges in enumerate(fixed) for u in edges]

@@ -22,7 +22,7 @@ _misclassified = kernel([sym.label, _mean, _sigma], [moments.misclassified(_mean
 
 @dataclass(frozen=True)
 class Sums:
-    """`rows` are (noise, susceptibility, loss, fluctuation, shock, the moments) of the examples with each noise."""
+    """Rows (noise, susceptibility, loss, fluctuation, shock, *moments), which add up to all examples."""
 
     rows: list[tuple[float, ...]]
     scale: Array

@@ -52,10 +52,10 @@ def one_root(system: System) -> Root:
     """Some solution, by Newton's method or else by lowering λ from a value at which the student is tiny."""
     alpha, lam = system.values["alpha"], system.values["lam"]
     share = alpha / (1 + alpha + lam)
+    length = 2.2 if system.code.binary else 1  # signs do not fix the student's length, and it grows
+    guess = State(length / (length * lam + alpha / 3), length * share, length**2 * share / (1 + alpha + lam))
     with suppress(CavitasError):
-        return settle(
-            system, coordinates(State(1 / (lam + alpha / 3), share, share / (1 + alpha + lam))), 2e-2
-        )
+        return settle(system, coordinates(guess), 2e-2)
     free = replace(system, free=(_DECAY,))
     start, strong = _strong_decay(system)
     node = node_at(Root(np.append(start.y, strong), free(np.append(start.y, strong), None)), -np.eye(4)[3])

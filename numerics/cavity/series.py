@@ -55,7 +55,7 @@ def curves(system: System, axis: Axis) -> tuple[System, list[Path]]:
             found.append(_seeds(there, p))
             yield from found[-1]
         # A closed curve could lie wholly between two ends that are far apart.
-        if [len(roots) for roots in found] != [1, 1] or np.abs(found[0][0] - found[1][0])[:3].max() > 1:
+        if [len(roots) for roots in found] != [1, 1] or np.abs(found[0][0] - found[1][0])[:3].max() > 2:
             middle = (low + high) / 2
             yield from _seeds(system.fixed(system.values | {axis.name: scale.value(middle)}), middle)
 

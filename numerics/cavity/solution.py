@@ -105,7 +105,7 @@ def records(solutions: list[Solution]) -> list[Record]:
 
 def near_recovery(y: Array) -> bool:
     """Whether Q is so small that the source δ may be what holds it above 0."""
-    return bool(2 * y[2] < math.log(1e5 * SOURCE * math.sinh(y[1]) ** 2 + 1e-300))
+    return bool(2 * y[2] < math.log(1e5 * SOURCE * math.cosh(y[1]) ** 2))
 
 
 def finish(system: System, y: Array, near: Point | None = None, normal: Array | None = None) -> Solution:
@@ -173,16 +173,19 @@ def _size(value: float, scale: float) -> float:
 
 def completed(point: Point, error: float) -> Solution:
     """Add the errors on unseen examples. A loss that grows fast may need a wide window, or overflow."""
-    test_loss = math.nan
+    test_loss, before = math.nan, generalisation(point.teacher, point.state, LEVELS[FINE][0])[0]
     for level, _ in LEVELS[CHECK:]:
         found, doubt, scale = generalisation(point.teacher, point.state, level)
+        doubt, before = 2 * doubt + 3 * np.abs(found - before), found
         own = max(doubt[0] / _size(found[0], scale[0]), doubt[1] / _size(found[1], 0))
-        if own <= TARGET[0] / 10:
-            test_loss, error = float(found[0]), max(error, 2 * float(own))
+        if own <= TARGET[0] / 2:
+            test_loss, error = float(found[0]), max(error, float(own))
             break
     averages = point.averages
     outputs = averages.train_loss, averages.fluctuation, test_loss, float(found[1])
-    return Solution(point.values, point, point.state, *outputs, max(error, 1e-14))
+    return Solution(
+        point.values, point, point.state, *outputs, max(error, LEVELS[CHECK][point.gapped].tolerance / 2)
+    )
 
 
 def _recovery(system: System, point: Point, roots: Array) -> Solution:
@@ -219,4 +222,4 @@ def _recovery(system: System, point: Point, roots: Array) -> Solution:
 
 def _by_source(point: Point, source: float) -> Array:
     """dy/d ln δ at a root."""
-    return np.linalg.solve(point.jacobian, [0, 0, source * point.state.R**2 / point.state.Q])
+    return np.linalg.solve(point.jacobian, [0, 0, source * (1 + point.state.R**2) / point.state.Q])

@@ -168,3 +168,8 @@ def test_a_search_that_ends_unresolved_warns(monkeypatch):
     monkeypatch.setattr(system, "averages", failing)
     with pytest.warns(SearchWarning, match="planted"):
         assert len(solve("cauchy", alpha=2, lam=0.1, T=1)) == 1
+
+
+def test_a_student_that_no_example_pulls_on_stays_at_zero():
+    (found,) = solve(CavityModel(activation="x^3", label="tanh(s)"), alpha=1, lam=5)
+    assert (found.gamma, found.R, found.q) == (pytest.approx(1 / 5), 0, 0)

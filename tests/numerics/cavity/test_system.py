@@ -3,8 +3,9 @@ import pytest
 
 from derive.cavity.model import CavityModel
 from derive.model_files import load
-from numerics.cavity.compiled import compiled
-from numerics.cavity.system import CHECK, Scale, System, teacher_at
+from numerics.cavity.averages import generalisation
+from numerics.cavity.compiled import Compiled, compiled
+from numerics.cavity.system import CHECK, LEVELS, Scale, System, teacher_at
 
 OUTLIERS = [{"weight": 0.8, "noise": "T/4"}, {"weight": 0.2, "noise": "3*T"}]
 
@@ -49,3 +50,23 @@ def test_the_derived_jacobian_is_the_derivative_across_gaps_and_kinks(model, gam
 )
 def test_the_onset_of_gaps_is_found_from_the_expression(fields, onset):
     assert teacher_at(compiled(CavityModel(**fields)), {"T": 0}).onset == pytest.approx(onset, rel=1e-9)
+
+
+@pytest.mark.parametrize(
+    "label", ["sign(s)", "where(abs(s - 0.3) < 1, 1, -1)", "step(s) + step(s - 1) - 2*step(-s)"]
+)
+@pytest.mark.parametrize("loss", ["max(0, 1 - label*x)", "sigmoid(-2*label*x)"])
+def test_the_short_cuts_for_classes_and_symmetry_change_nothing(loss, label):
+    teacher = [{"weight": 0.8, "label": label}, {"weight": 0.2, "label": f"-({label})", "noise": 2}]
+    quick, general = (Compiled(CavityModel(loss=loss, teacher=teacher)) for _ in range(2))
+    assert quick.classifies
+    general.classifies = False
+    values, y = {"alpha": 2, "lam": 0.1, "T": 0.1}, np.array([2, 1.9, -0.2])
+    first, second = (System(code, values, rank=CHECK + 1, extras=True)(y) for code in (quick, general))
+    assert second.teacher.symmetric == (label == "sign(s)")
+    assert first.residual == pytest.approx(second.residual, abs=1e-10)
+    assert first.jacobian == pytest.approx(second.jacobian, abs=1e-8)
+    assert first.averages.train_loss == pytest.approx(second.averages.train_loss, rel=1e-10)
+    unseen = [generalisation(point.teacher, point.state, LEVELS[CHECK][0])[0] for point in (first, second)]
+    kept = 1 + quick.binary
+    assert unseen[0][:kept] == pytest.approx(unseen[1][:kept], rel=1e-10)
