@@ -25,7 +25,7 @@ _ONLINE = {
     "none": ("no learning", "#e2e2e2"),
     "robust or none": ("robust or no learning, by the start", _SHADES[2]),
 }
-_ROOMY = 0.085  # of the plot's size: a region with a circle of this radius in it can hold its name
+_ROOMY = 0.062  # of the plot's size: a region with a circle of this radius in it can hold its name
 
 
 def plot_diagram(

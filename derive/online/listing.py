@@ -41,7 +41,7 @@ class Mean(sp.Function):
 
 
 def at(expr: sp.Basic, values: Callable[[sp.Expr], sp.Expr]) -> sp.Basic:
-    """Equations at given parameters. Their left sides stay, and so does a right side that would be infinite."""
+    """Equations at given parameters. Left sides stay, and so does a right side that would be infinite."""
     if isinstance(expr, sp.Tuple):
         return sp.Tuple(*(at(e, values) for e in expr))
     rhs = values(expr.rhs)

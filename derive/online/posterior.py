@@ -1,7 +1,7 @@
 """From the label's posterior to the flow: Eqs. 2 to 6, for one branch of any machine.
 
-Given its field x, the teacher's field is y = ρx + √(1 − ρ²) z with z standard normal. The label depends on the
-other branches through two numbers alone, since the mean label is linear in each unit's mean: M = U + W m(x).
+Given its field x, the teacher's field is y = ρx + √(1 − ρ²) z with z standard normal. The label depends on
+the other branches through two numbers alone, since its mean is linear in each unit's mean: M = U + W m(x).
 """
 
 from dataclasses import dataclass

@@ -57,5 +57,5 @@ def score() -> sp.Expr:
 
 
 def error_term() -> sp.Expr:
-    """What products of `order` units, with this `share` of the spectrum, add to e_g if each unit is `wrong`."""
+    """What products of `order` units, with this `share` of the spectrum, add to e_g if each is `wrong`."""
     return -share * expm1(order * log1p(-2 * wrong)) / 2

@@ -57,7 +57,7 @@ class OnlineTheory(Theory):
 
     @property
     def others(self) -> tuple[sp.Symbol, ...]:
-        """U and W in M = U + W m(x), as believed and as true, where K is a symbol or too large to spell out."""
+        """U and W in M = U + W m(x), believed and true, where K is a symbol or too large to spell out."""
         return () if self.K.is_Integer and self.K <= SPELLED_OUT else (*OTHERS[ESTIMATED], *OTHERS[TRUE])
 
     def mean_label(self, noise: Noise) -> sp.Expr:

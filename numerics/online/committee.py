@@ -26,10 +26,13 @@ def refinements(setting: Setting, true: float, believed: float) -> Iterator[Aver
     """Ever better values from products of Gauss rules, while their size is bearable."""
     most = 1_200_000 if setting.K <= EXACT_UP_TO else 130_000
     counts = [count for count in _COUNTS if comb(count + setting.K - 2, setting.K - 1) <= most]
-    for count in counts if len(counts) > 1 else ():
-        with np.errstate(all="ignore"):
-            parts = _integrated(setting, true, believed, by_multisets(setting, true, believed, count))
-        yield Averages.of(parts.sum(axis=0), 0.0, believed)
+    return (with_states(setting, true, believed, count) for count in counts if len(counts) > 1)
+
+
+@np.errstate(all="ignore")
+def with_states(setting: Setting, true: float, believed: float, count: int) -> Averages:
+    parts = _integrated(setting, true, believed, by_multisets(setting, true, believed, count))
+    return Averages.of(parts.sum(axis=0), 0.0, believed)
 
 
 def sampled(setting: Setting, true: float, believed: float) -> Averages:

@@ -86,7 +86,7 @@ def _fitted(setting: Setting, low: float, high: float) -> list[_Panel]:
 
 @dataclass(frozen=True)
 class Drift:
-    """The flow of one setting. Its panels are fixed, and filled when first reached, so order cannot matter."""
+    """The flow of one setting. Its fixed panels are filled when first reached, so order cannot matter."""
 
     setting: Setting
     _panels: dict[int, list[_Panel]] = field(default_factory=dict)

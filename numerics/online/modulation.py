@@ -1,4 +1,4 @@
-"""A model's modulation function on arrays, to train with. It keeps its digits however surprising the label."""
+"""A model's modulation function on arrays, to train with. No label is too surprising for it."""
 
 from collections.abc import Callable
 from functools import lru_cache, partial
@@ -54,7 +54,7 @@ def _optimal(
 
 
 def _parity(sharpness: np.ndarray, x: np.ndarray, label: np.ndarray) -> tuple[np.ndarray, ...]:
-    """The vote that the label asks of each unit, ln P(label | the other vote), and ln of what this vote adds."""
+    """The vote that the label asks of each unit, ln P(label | the other vote), and ln of what it adds."""
     signs = np.copysign(1.0, x)
     doubts = formulas.log_log_mean(sharpness, abs(x))
     others = np.full_like(doubts, -np.inf)  # ln(−ln |W|), where W is the product of the other means

@@ -42,7 +42,7 @@ def _believed(ayes: np.ndarray, noes: np.ndarray) -> list[np.ndarray]:
 
 
 def _gauss_rule(setting: Setting, true: float, believed: float, count: int) -> tuple[np.ndarray, ...]:
-    """One branch as `count` states: their weights, ln of the believed chances of aye and no, and the true ones.
+    """One branch as `count` states: weights, ln of the believed chances of aye and no, and the true ones.
 
     It is the Gauss rule for a variable that levels off where the unit is as good as certain. The true chance
     enters linearly, so its projection on the rule's polynomials serves.
@@ -78,7 +78,7 @@ def _levelling(setting: Setting, true: float, believed: float, count: int) -> tu
 
 
 def _lanczos(values: np.ndarray, root: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Nodes, eigenvectors and orthonormal polynomials of the even measure with weights root² at these values."""
+    """Nodes, eigenvectors and polynomials of the even measure with weights root² at these values."""
     basis, couplings = np.empty((count, len(values))), np.empty(count - 1)
     basis[0] = root / np.linalg.norm(root)
     for k in range(1, count):

@@ -20,10 +20,7 @@ _LEVELS = ((7, 2.5), (10, 4.0), (13, 5.0), (18, 7.0))  # nodes per panel, and te
 
 def refinements(setting: Setting, true: float, believed: float) -> Iterator[Averages]:
     """Ever better values, at these sharpnesses."""
-    for order, density in _LEVELS:
-        with np.errstate(all="ignore"):
-            found = _summed(setting, true, believed, order, density)
-        yield found
+    return (summed(setting, true, believed, *level) for level in _LEVELS)
 
 
 @cache
@@ -40,7 +37,7 @@ def _series() -> list[tuple[dict[sp.Symbol, int], int, Callable[..., Any]]]:
 
 
 def summation(last: float, density: float, abrupt: bool) -> tuple[np.ndarray, np.ndarray]:
-    """ln n and ln weight for Σ_{n ≥ 1} f(n), where f is a mixture of decaying exponentials, up to ln n = last.
+    """ln n and ln weight for Σ_{n ≥ 1} f(n) up to ln n = last, for any mixture f of decaying exponentials.
 
     Such a sum is unchanged by a smooth change of variable that leaves the first terms alone. This one goes on
     in even steps of ln n, then of ln ln n. If f ends `abrupt`ly, the steps shorten again before the end.
@@ -56,7 +53,8 @@ def summation(last: float, density: float, abrupt: bool) -> tuple[np.ndarray, np
     return log_n[kept], np.logaddexp(0, exponent + np.log(slope))[kept]
 
 
-def _summed(setting: Setting, true: float, believed: float, order: int, density: float) -> Averages:
+@np.errstate(all="ignore")
+def summed(setting: Setting, true: float, believed: float, order: int, density: float) -> Averages:
     log_b, log_B = (formulas.log_fidelity(np.float64(n.flip)) for n in (setting.true, setting.believed))
     flip_floor = np.log(-log_B)
     floor = np.logaddexp(flip_floor, formulas.log_log_mean(1.0, furthest_surprise(setting, true, believed)))

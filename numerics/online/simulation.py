@@ -75,7 +75,7 @@ class _Networks:
         self._seen = max(self._seen, examples)
 
     def _draw(self) -> None:
-        """A block of examples with their noisy labels. Its size is fixed, so the α asked for change no digit."""
+        """A block of examples with noisy labels. Its size is fixed, so the α asked for change no digit."""
         self._random.standard_normal(out=self._inputs)
         fields = self._inputs[..., 0]
         if self._noise.spread:

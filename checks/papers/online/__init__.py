@@ -1,0 +1,1 @@
+"""The claims of Copelli et al., "Noise robustness in multilayer neural networks" (1997)."""
