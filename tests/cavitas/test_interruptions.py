@@ -16,7 +16,7 @@ import cavitas
 from numerics import workers
 
 pytestmark = pytest.mark.slow
-GRID = {"alpha": "0.5:10:100", "lam": "0.01:1:8:log"}
+GRID = {"alpha": "0.5:10:100", "lam": "0.01:1:20:log"}
 
 
 def wait_until(condition):
@@ -74,7 +74,7 @@ def test_the_same_command_resumes_to_the_same_table(start, cli, whole, tmp_path,
     wait_until(lambda: rows(out) > 100)
     (os.killpg if stop == signal.SIGINT else os.kill)(process.pid, stop)  # a terminal signals the whole group
     errors = process.communicate(timeout=120)[1]  # which also waits for its workers to go
-    assert process.returncode != 0 and "Traceback" not in errors and rows(out) < 800
+    assert process.returncode != 0 and "Traceback" not in errors and rows(out) < 2000
     assert stop == signal.SIGKILL or "the same command resumes" in errors
     resumed = cli(*words)
     assert resumed.status == 0 and "already has" in resumed.err
@@ -98,7 +98,7 @@ def test_a_cluster_gives_the_same_results_though_a_worker_is_killed(start, whole
         running = thread.submit(cavitas.sweep, "logistic", out=out, scheduler=address, **GRID)
         wait_until(lambda: running.done() or (rows(out) > 0 and client.processing().get(busy)))
         doomed.kill()
-        assert rows(out) < 800
+        assert rows(out) < 2000
         running.result(timeout=240)
         assert len(client.nthreads()) == 1
     assert out.read_bytes() == whole
