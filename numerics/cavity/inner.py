@@ -24,7 +24,7 @@ _PRODUCTS = [  # each row is an earlier one times d, or else times v
     (ROW_OF[a, c], ROW_OF.get((a - 1, c)) or ROW_OF[a, c - 1], (a - 1, c) in ROW_OF)
     for a, c in sorted(ROW_OF)[1:]
 ]
-SMALL_LOSS = 1e-8  # the error of a smaller loss is relative to this
+SMALL_LOSS = 1e-6  # the error of a smaller loss is relative to this
 _LOG_ROOT_TWO_PI = float(np.log(2 * np.pi) / 2)
 _shock = kernel([moments.x_low, moments.x_high, moments.t, gamma_symbol], [moments.shock_strength()])
 

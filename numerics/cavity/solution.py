@@ -195,7 +195,7 @@ def _recovery(system: System, point: Point, roots: Array) -> Solution:
     for source in roots[::-1] ** 2:
         forced = replace(system, rank=CHECK, source=source, extras=True)
         guess = point.y + newton_step(point) + _by_source(point, before) * math.log(source / before)
-        root = correct(forced, guess, 1e-7, near=point)
+        root = correct(forced, guess, 2e-9, near=point)
         settled = np.abs(root.y - root.point.y)[:2].max() < 1e-11
         point, before = root.point if settled else forced(root.y, root.point), source
         state, found = point.state, point.averages
