@@ -1,4 +1,4 @@
-"""What the standalone solvers need to know of a cavity model. Their templates hold no formula of the theory."""
+"""What the standalone solvers need of a cavity model. Their templates hold no formula of the theory."""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
@@ -15,7 +15,7 @@ from derive.cavity.theory import CavityTheory
 from derive.kinks import smooth_diff
 from derive.landmarks import breaks, landmarks
 from derive.names import spelled
-from derive.parameters import Parameter
+from derive.parameters import Parameter, Parameters
 from derive.stable import stabilise
 from derive.symbols import R, gamma, label, s, u, v, x
 from numerics.records import RESULT_KEYS
@@ -65,7 +65,7 @@ class Solver:
 
     @property
     def rule(self) -> tuple[list[float], list[float]]:
-        """Gauss and Legendre's nodes and weights on [0, 1]. From SymPy, whose digits are the same everywhere."""
+        """Gauss and Legendre's nodes and weights on [0, 1]. SymPy's digits are the same everywhere."""
         nodes, weights = gauss_legendre(8, 25)
         return [float((1 + z) / 2) for z in nodes], [float(w / 2) for w in weights]
 
@@ -102,7 +102,7 @@ def solver(theory: CavityTheory) -> Solver:
         *_mean_field(),
     ]
     parameters = theory.model.parameters
-    settings = tuple(_setting(p, p in parameters.own, dict(theory.given).get(p.name)) for p in parameters.all)
+    settings = tuple(_setting(p, parameters, dict(theory.given).get(p.name)) for p in parameters.all)
     passed = tuple([p.name for p in settings].index(name) for name in symbols)
     counts = {name: len(exprs) for name, (_, _, exprs) in tables.items()}
     return Solver(tuple(functions), settings, passed, len(theory.teacher), counts)
@@ -183,9 +183,10 @@ def _mean_field() -> list[Function]:
     return [*functions, Function("energy", args, meanfield.ENERGY, "The energy per weight.")]
 
 
-def _setting(p: Parameter, own: bool, fixed: sp.Expr | None) -> Setting:
+def _setting(p: Parameter, parameters: Parameters, fixed: sp.Expr | None) -> Setting:
+    own = p in parameters.own
     others = (f"param.{p.name}", spelled(p.name)) if own else (*p.aliases, _LETTERS.get(p.name, p.name))
-    spellings = tuple(dict.fromkeys((p.name, *others)))
+    spellings = tuple(word for word in dict.fromkeys((p.name, *others)) if parameters.find(word) == p)
     if fixed is not None:
         value = float(fixed)
         return Setting(

@@ -17,14 +17,17 @@ _GROWING = (sp.exp, expm1, sp.cosh, sp.sinh)
 _MAX_STEPS = 64
 
 
-def _spelled(e: sp.Expr) -> sp.Expr:
-    return e.rewrite(sp.exp, deep=False) if isinstance(e, _GROWING[1:]) else e
+def _spelled(e: sp.Expr, z: sp.Expr) -> sp.Expr:
+    """In exponentials, if those are powers of exp(z). Any other sinh would only lose its digits near 0."""
+    if isinstance(e, _GROWING[1:]) and (k := multiple(e.args[0], z)) and not size(e.args[0] - k * z):
+        return e.rewrite(sp.exp, deep=False)
+    return e
 
 
 def _bounded(e: sp.Expr, z: sp.Expr) -> sp.Expr:
     """e with each exp(kz) as (p/q)ᵏ, and the largest factor of each sum taken out of it."""
     p, q = sigmoid(z), sigmoid(-z)
-    e = _spelled(e)
+    e = _spelled(e, z)
     if isinstance(e, sp.exp):
         k = multiple(e.exp, z)
         return p**k * q**-k * sp.exp(collected(e.exp - k * z)) if k else e

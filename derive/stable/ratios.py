@@ -61,7 +61,13 @@ def _divided_through(e: sp.Expr) -> sp.Expr:
     exponent, powers = powers_of(e)
     for total, n in list(powers.items()):
         if _is_wild_denominator(total, n) and exponent.free_symbols & total.free_symbols:
-            shifted = ((c, _by_mills(collected(z + exponent / n))) for c, z in exponential_terms(total))
+            terms = exponential_terms(total)
+            shifted = [(c, _by_mills(collected(z + exponent / n))) for c, z in terms]
+            cancels = any(
+                size(y) < size(z) + size(exponent / n) for (_, y), (_, z) in zip(shifted, terms, strict=True)
+            )
+            if not (cancels or all(c.is_nonnegative for c, _ in terms)):
+                continue  # it could turn to ∞ − ∞
             del powers[total]
             return product_of(sp.S.Zero, powers) * sp.Add(*(times_exp(c, z) for c, z in shifted)) ** n
     return e

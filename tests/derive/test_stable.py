@@ -92,6 +92,20 @@ def test_the_derivatives_of_the_hazard_on_both_sides_of_the_change_of_form(order
     )
 
 
+@pytest.mark.parametrize(
+    ("text", "point"),
+    [
+        ("diff(log(1 + exp(cosh(x*y))), x)", (1e-7, 1e-7)),
+        ("diff(sigmoid(cosh(sinh(x))), x) + y", (1e-7, 0)),
+        ("exp(sinh(x))/(exp(x*y) - sqrt(y) - where(x < y, exp(x), 2))", (-237, 181)),
+    ],
+)
+def test_rewriting_spoils_nothing_that_was_accurate_as_typed(text, point):
+    expr = parse(text, free=True)
+    value, _ = value_and_error(expr, dict(zip((x, y), point, strict=True)))
+    assert lambdify(expr)(*point) == pytest.approx(float(value), rel=1e-13, abs=1e-300)
+
+
 def test_subnormal_tails_are_not_flushed():
     assert lambdify(sigmoid(x))(-740) == math.exp(-740)
     assert lambdify(H(x))(38) == pytest.approx(float(mp.ncdf(-38)), rel=1e-6, abs=0)

@@ -11,18 +11,19 @@ sizeof static static_assert struct switch thread_local true typedef typeof union
 while catch class delete friend namespace new not operator private protected public template this throw try
 using virtual xor"""
 # Each also with f or l after it. The compiler knows the complex ones without their header.
-_MATHS = """cbrt ceil copysign drem exp10 exp2 fabs fdim finite floor fma fmax fmin fmod frexp gamma hypot ilogb
-isinf isnan j0 j1 jn ldexp lgamma llrint llround log10 log2 logb lrint lround modf nan nearbyint nextafter
-nexttoward pow pow10 remainder remquo rint round roundeven scalb scalbln scalbn signbit significand sincos
-tgamma trunc y0 y1 yn cabs carg cimag conj cpow cproj creal"""
-_LIBRARY = """BUFSIZ EOF FILE FILENAME_MAX FOPEN_MAX HUGE HUGE_VAL HUGE_VALF HUGE_VALL INFINITY MAXFLOAT NAN NULL
-TMP_MAX KERNELS_H EQUATIONS_H abort abs alloca bcmp bcopy bzero calloc clearerr ctermid div double_t dprintf errno
-exit fclose feof ferror fflush ffs fgetc fgets fileno float_t fopen fork fpclassify fprintf fputc fputs fread
-free fscanf fseek ftell fwrite getc getchar getline gets getw index isalnum isalpha isdigit isfinite isgreater
-isless islower isnormal isspace isunordered isupper labs llabs malloc math_errhandling memcmp memcpy memmove
-memset off_t pclose perror popen printf putc putchar puts putw realloc remove rename rewind rindex scanf setbuf
-signgam size_t snprintf sprintf sscanf stderr stdin stdout strcat strchr strcmp strcpy strlen strstr tmpfile
-tolower toupper va_list self_check self_checks self_failures"""
+_MATHS = """cbrt ceil copysign drem exp10 exp2 fabs fdim finite floor fma fmax fmin fmod frexp gamma hypot
+ilogb isinf isnan j0 j1 jn ldexp lgamma llrint llround log10 log2 logb lrint lround modf nan nearbyint
+nextafter nexttoward pow pow10 remainder remquo rint round roundeven scalb scalbln scalbn signbit
+significand sincos tgamma trunc y0 y1 yn cabs carg cimag conj cpow cproj creal"""
+_LIBRARY = """BUFSIZ EOF FILE FILENAME_MAX FOPEN_MAX HUGE HUGE_VAL HUGE_VALF HUGE_VALL INFINITY MAXFLOAT NAN
+NULL TMP_MAX KERNELS_H EQUATIONS_H abort abs alloca bcmp bcopy bzero calloc clearerr ctermid div double_t
+dprintf errno exit fclose feof ferror fflush ffs fgetc fgets fileno float_t fopen fork fpclassify fprintf
+fputc fputs fread free fscanf fseek ftell fwrite getc getchar getline gets getw index isalnum isalpha
+isdigit isfinite isgreater isless islower isnormal isspace isunordered isupper labs llabs malloc
+math_errhandling memcmp memcpy memmove memset off_t pclose perror popen printf putc putchar puts putw
+realloc remove rename rewind rindex scanf setbuf signgam size_t snprintf sprintf sscanf stderr stdin stdout
+strcat strchr strcmp strcpy strlen strstr tmpfile tolower toupper va_list self_check self_checks
+self_failures"""
 _MACRO = re.compile(
     r"M_(E|PI|PI_[24]|[12]_PI|2_SQRTPI|SQRT2|SQRT1_2|LN2|LN10|LOG2E|LOG10E)|(FP|MATH|SEEK)_[A-Z]+"
 )

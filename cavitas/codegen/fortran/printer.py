@@ -5,17 +5,17 @@ from cavitas.codegen.arithmetic import LIBM
 from cavitas.codegen.language import Language
 
 # Fortran reserves no word, but a function that hides an intrinsic draws a warning.
-_INTRINSICS = """abs achar adjustl adjustr aimag aint all allocated alog alog10 amax0 amax1 amin0 amin1 amod anint
-any associated bessel_j0 bessel_j1 bessel_jn bessel_y0 bessel_y1 bessel_yn bge bgt bit_size ble blt btest cabs
-ccos ceiling cexp char clog cmplx conjg count cpu_time cshift csin csqrt dabs dacos dasin datan datan2 dble dcos
-dcosh ddim dexp digits dim dint dlog dlog10 dmax1 dmin1 dmod dnint dot_product dprod dsign dsin dsinh dsqrt dtan
-dtanh eoshift epsilon erfc_scaled exponent findloc float floor fraction gamma huge hypot iabs iachar iall iand
-iany ibclr ibits ibset ichar idim idint idnint ieor ifix index int ior iparity ishft ishftc isign kind lbound
-leadz len len_trim lge lgt lle llt log10 log_gamma logical maskl maskr matmul max max0 max1 maxexponent maxloc
-maxval merge min min0 min1 minexponent minloc minval mod modulo nearest new_line nint norm2 not null pack parity
-popcnt poppar precision present product radix random_number random_seed range rank real repeat reshape rrspacing
-scale scan shape shifta shiftl shiftr sign size sngl spacing spread sum tiny trailz transfer transpose trim
-ubound unpack verify"""
+_INTRINSICS = """abs achar adjustl adjustr aimag aint all allocated alog alog10 amax0 amax1 amin0 amin1 amod
+anint any associated bessel_j0 bessel_j1 bessel_jn bessel_y0 bessel_y1 bessel_yn bge bgt bit_size ble blt
+btest cabs ccos ceiling cexp char clog cmplx conjg count cpu_time cshift csin csqrt dabs dacos dasin datan
+datan2 dble dcos dcosh ddim dexp digits dim dint dlog dlog10 dmax1 dmin1 dmod dnint dot_product dprod dsign
+dsin dsinh dsqrt dtan dtanh eoshift epsilon erfc_scaled exponent findloc float floor fraction gamma huge
+hypot iabs iachar iall iand iany ibclr ibits ibset ichar idim idint idnint ieor ifix index int ior iparity
+ishft ishftc isign kind lbound leadz len len_trim lge lgt lle llt log10 log_gamma logical maskl maskr matmul
+max max0 max1 maxexponent maxloc maxval merge min min0 min1 minexponent minloc minval mod modulo nearest
+new_line nint norm2 not null pack parity popcnt poppar precision present product radix random_number
+random_seed range rank real repeat reshape rrspacing scale scan shape shifta shiftl shiftr sign size sngl
+spacing spread sum tiny trailz transfer transpose trim ubound unpack verify"""
 _OURS = "dp res unused kernels test_kernels real64 int64 iso_fortran_env self_check self_checks self_failures"
 _STATEMENTS = "call contains do else end function if module program result return stop then use where"
 

@@ -2,8 +2,8 @@ from cavitas.codegen.arithmetic import LIBM
 from cavitas.codegen.language import Language
 
 _WORDS = """abstract baremodule begin break catch ccall const continue do else elseif end eval export false
-finally for function global if import in include isa let local macro module mutable outer primitive public quote
-return struct true try type using where while Base Core Main Float64 Int NaN Inf Real div"""
+finally for function global if import in include isa let local macro module mutable outer primitive public
+quote return struct true try type using where while Base Core Main Float64 Int NaN Inf Real div"""
 
 
 class Printer(Language):

@@ -165,7 +165,7 @@ def test_a_wrong_value_fails_the_self_test(tools):
 
 def test_awkward_names(tools, tmp_path):
     definitions = [
-        "gamma(lambda, λ, t, T, double, end, res, dp, np) = lambda + 2*λ + 3*t + 4*T + double*end - res/dp + np",
+        "gamma(lambda, λ, t, T, double, end, res, dp, np) = lambda + 2*λ + t/T + double*end - res/dp + np",
         "erf(exp, w1, _, pow, NAN, é, e, 温度) = (exp + w1)^2*sin(exp + w1) + erf(_)*pow^5 + NAN*é - e/温度",
         "normal_tail(z, stable_sigmoid) = H(z) + sigmoid(stable_sigmoid)",
         "f(f) = f^2",
