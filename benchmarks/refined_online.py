@@ -60,7 +60,7 @@ def compare(name, parameters):
         place = brentq(lambda z: _averages(setting, math.exp(z)).lean, near - 0.01, near + 0.01, xtol=1e-14)
         refined = setting.errors(math.exp(place))
     elif found.get("phase") == "robust" and model.modulation is None:
-        place = -50.0 if found.exponent == 1 else -25.0  # where ln r falls at the exponent over α
+        place = -50.0  # where ln r falls at the exponent over α
         speed, error = -float(velocity([place, 0])[0]), setting.errors(math.exp(place))["eg"]
         refined = (
             {"coefficient": error * (found.exponent / speed) ** found.exponent} if speed > 1e-300 else {}

@@ -5,6 +5,7 @@ from typing import Any
 
 import mpmath as mp
 import numpy as np
+import sympy as sp
 
 from derive.errors import InputError
 from derive.model_files import ModelLike, load
@@ -48,7 +49,7 @@ def modulation(model: ModelLike, /, **parameters: Any) -> Callable[..., Any]:
 
 
 def decay_constants(*, digits: int = 50, **parameters: Any) -> Record:
-    """I(λ), C(λ, Λ) and Λ_c(λ) as mpmath numbers with this many digits, at `flip` and `flip_est`.
+    """I(λ), C(λ, Λ) and Λ_c(λ) as SymPy floats with this many digits, at `flip` and `flip_est`.
 
     They hold for every machine under output noise. C is None where learning is not robust.
     """
@@ -61,8 +62,9 @@ def decay_constants(*, digits: int = 50, **parameters: Any) -> Record:
         true = rates.get("flip", mp.mpf(0))
         believed = rates.get("flip_est", true)
         inverse = constants.inverse_coefficient(true, believed)
-        return Record(
-            information=inverse if believed == true else constants.inverse_coefficient(true, true),
-            coefficient=2 / inverse if inverse > 0 else None,
-            critical_estimate=constants.critical_estimate(true),
-        )
+        found = {
+            "information": inverse if believed == true else constants.inverse_coefficient(true, true),
+            "coefficient": 2 / inverse if inverse > 0 else None,
+            "critical_estimate": constants.critical_estimate(true),
+        }
+    return Record({key: None if value is None else sp.Float(value, digits) for key, value in found.items()})

@@ -31,7 +31,7 @@ def crossing(f: Callable[[float], float], low: float, high: float, smallest: flo
         inner = {math.log(low): low, math.log(high): high}
         return math.exp(brentq(lambda t: f(inner.get(t, math.exp(t))), *inner, xtol=_TOLERANCE, maxiter=300))
     found = brentq(f, low, high, xtol=(high - low) * 1e-17, rtol=_TOLERANCE, maxiter=300)
-    return next((end for end in (low, high) if abs(found - end) <= 3 * _TOLERANCE * abs(end)), float(found))
+    return next((end for end in (low, high) if abs(found - end) <= 10 * _TOLERANCE * abs(end)), float(found))
 
 
 def zeros(f: Callable[[float], float], axis: Axis, count: int, smallest: float) -> list[float]:

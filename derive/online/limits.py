@@ -17,13 +17,14 @@ A1, A2 = sp.symbols("A_1 A_2", positive=True)
 
 
 def _unit(noise: Noise) -> sp.Expr:
-    return post.unit_mean().subs(a, noise.sharpness)
+    return post.unit_mean().subs(a, noise.sharpness.as_leading_term(rho))
 
 
 @cache
 def _leading(one: Noise, other: Noise, order: int) -> sp.Expr:
     """The first term in ρ of the average product of two units' means, or of their slopes in x."""
-    return taylor(Gauss(_unit(one).diff(x, order) * _unit(other).diff(x, order), x), rho, 3)
+    units = (taylor(_unit(noise).diff(x, order), rho, 2) for noise in (one, other))
+    return Gauss(sp.Mul(*units), x).doit()
 
 
 @cache

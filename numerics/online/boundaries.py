@@ -1,5 +1,6 @@
 """The boundaries of robust learning and of any learning, along one parameter and in two."""
 
+import math
 import warnings
 from collections.abc import Callable
 from functools import cache
@@ -43,12 +44,15 @@ def trace(model: OnlineModel, values: Values, axis: Axis) -> Trace:
     def at(value: float) -> Values:
         return _at(model, values, {axis.name: float(value)})
 
+    def place(point: Record) -> float:
+        return float(parameter_of(point, axis.name))
+
     first = student(model, at(axis.low))
     events = []
     for kind, margin in _MARGINS.items() if axis.name != "alpha" else ():
         places = zeros(lambda v, m=margin: m(student(model, at(v))), axis, first.resolution, first.smallest)
-        events += [_event(model, at(place), kind) for place in places]
-    events.sort(key=lambda event: parameter_of(event, axis.name))
+        events += [_event(model, at(value), kind) for value in places]
+    events.sort(key=place)
     grid = axis.grid(121 if axis.name == "alpha" else 2 * first.resolution - 1)
     solved = list(solve_many(model, map(at, grid)))
     failures = [found for found in solved if isinstance(found, CavitasError)]
@@ -59,8 +63,10 @@ def trace(model: OnlineModel, values: Values, axis: Axis) -> Trace:
             f"{len(failures)} of the points are left out: {failures[0]}", SearchWarning, stacklevel=2
         )
     points = [found[0] for found in solved if not isinstance(found, CavitasError)]
-    points += [Record({key: value for key, value in event.items() if key != "kind"}) for event in events]
-    ordered = sorted(points, key=lambda point: parameter_of(point, axis.name))
+    inner = [event for event in events if axis.low < place(event) < axis.high]
+    points = [p for p in points if not any(math.isclose(place(p), place(e), rel_tol=1e-10) for e in inner)]
+    points += [Record({key: value for key, value in event.items() if key != "kind"}) for event in inner]
+    ordered = sorted(points, key=place)
     return Trace(axis, Table(Record(point, branch=0) for point in ordered), Table(events))
 
 

@@ -1,14 +1,16 @@
 """I, C and Λ_c, the constants of learning under output noise, to mpmath's precision in force."""
 
 from collections.abc import Callable
-from functools import cache
+from functools import cache, lru_cache
 from typing import Any
 
 import mpmath as mp
+import sympy as sp
 
 from derive.errors import NotConverged
 from derive.online import limits
-from derive.symbols import flip, flip_est
+from derive.special import H
+from derive.symbols import flip, flip_est, t
 from numerics import precise
 from numerics.contours import crossing
 from numerics.lambdify import kernel
@@ -17,23 +19,33 @@ from numerics.online.setting import Noise, Setting
 
 
 @cache
-def _integrand() -> Callable[..., Any]:
-    """That of 2/C. Its two moments share one average, so that they cancel before any rounding."""
-    moments = {symbol: limits.moment(n) for n, symbol in enumerate((limits.A1, limits.A2), 1)}
-    body = limits.output_noise_rate("parity").xreplace({a: moment.body for a, moment in moments.items()})
-    return kernel([limits.moment(1).variable, flip, flip_est], [body], "mpmath")
+def _formulas() -> tuple[Callable[..., Any], ...]:
+    """What depends on t alone, the two moments' integrands in those parts, and 2/C in the moments."""
+    parts = {H(t): sp.Dummy(positive=True), sp.exp(-(t**2) / 2): sp.Dummy(positive=True)}
+    bodies = (limits.moment(n).body.xreplace(parts) for n in (1, 2))
+    return (
+        kernel([t], list(parts), "mpmath"),
+        *(kernel([*parts.values(), flip_est], [body], "mpmath") for body in bodies),
+        kernel([limits.A1, limits.A2, flip, flip_est], [limits.output_noise_rate("parity")], "mpmath"),
+    )
+
+
+@lru_cache(maxsize=50_000)
+def _parts(place: Any, precision: int) -> Any:
+    """H is what costs, and a search for a root asks for it at the same places again and again."""
+    return _formulas()[0](place)
 
 
 def inverse_coefficient(true: Any, believed: Any) -> Any:
     """2/C(λ, Λ), which is I(λ) at Λ = λ. A student who allows for no flips and meets some has −∞."""
     if true and not believed:
         return mp.mpf("-inf")
-    if believed == 0.5:
-        return mp.mpf(0)
-    integrand = _integrand()
-    return precise.gaussian_average(
-        lambda t: integrand(t, true, believed)[0], analytic=believed > 1e-20 or not true
-    )
+    _, first, second, rate = _formulas()
+
+    def moment(body: Callable[..., Any]) -> Any:
+        return precise.gaussian_average(lambda z: body(*_parts(z, mp.mp.prec), believed)[0], analytic=True)
+
+    return rate(moment(first), moment(second) if true != believed else 0, true, believed)[0]
 
 
 def critical_estimate(true: Any) -> Any:
