@@ -12,7 +12,6 @@ from cavitas.codegen.functions import Library
 from cavitas.codegen.language import language
 from cavitas.codegen.solver import Solver, solver
 from derive.cavity.model import CavityModel
-from derive.cavity.theory import cavity_theory
 from derive.errors import InputError
 from derive.model_files import ModelLike, load
 
@@ -74,7 +73,7 @@ def _of_model(model: ModelLike, parameters: dict[str, Any], solving: bool) -> tu
     given = loaded.parameters.exact(parameters)
     if not isinstance(loaded, CavityModel):
         return formulas.online_library(loaded, given), None
-    theory = cavity_theory(loaded, given)
+    theory = formulas.ClosedTheory(loaded, tuple(given.items()))
     return formulas.cavity_library(theory), solver(theory) if solving else None
 
 

@@ -70,7 +70,7 @@ def _step(operation: Callable[..., Any], args: list[Rounded]) -> Rounded:
     def at(values: list[Any]) -> Any:
         try:
             result = mp.mpmathify(operation(*values))
-        except (ZeroDivisionError, ValueError):
+        except (ArithmeticError, ValueError):
             raise _Undefined from None
         if not (isinstance(result, mp.mpf) and abs(result) < _LARGEST):
             raise _Undefined

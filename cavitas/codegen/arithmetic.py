@@ -64,7 +64,7 @@ class Arithmetic:
             return self.names[e], ATOM
         if e is sp.nan:
             return self.nan, ATOM
-        if _is_constant(e):
+        if is_constant(e):
             return self._number(e)
         if e.is_Add:
             return self._sum(e.args)
@@ -92,8 +92,8 @@ class Arithmetic:
         return (f"-{self.literal(-value)}", SUM) if value < 0 else (self.literal(value), ATOM)
 
     def _sum(self, args: Sequence[sp.Expr]) -> Code:
-        constant = sp.Add(*filter(_is_constant, args))
-        terms = [*(t for t in args if not _is_constant(t)), *[constant] * (constant != 0)]
+        constant = sp.Add(*filter(is_constant, args))
+        terms = [*(t for t in args if not is_constant(t)), *[constant] * (constant != 0)]
         texts = [
             self.tight(t, PRODUCT) if t.is_Add and t is not constant else self.expression(t) for t in terms
         ]
@@ -102,11 +102,11 @@ class Arithmetic:
         return lead + "".join(f" - {text[1:]}" if text[0] == "-" else f" + {text}" for text in texts), SUM
 
     def _product(self, factors: Sequence[sp.Expr]) -> Code:
-        c = sp.Mul(*filter(_is_constant, factors))
+        c = sp.Mul(*filter(is_constant, factors))
         negative, size = _double(c) < 0, c if _double(c) > 0 else -c
         above, below = (size.p, size.q) if size.is_Rational and max(size.p, size.q) < 100 else (size, 1)
         upper, lower = ([] if k == 1 else [self.expression(sp.S(k))] for k in (above, below))
-        varying = [f for f in factors if not _is_constant(f)]
+        varying = [f for f in factors if not is_constant(f)]
         upper += [self.tight(f, PRODUCT + f.is_Mul) for f in varying if not _is_reciprocal(f)]
         # One division per factor, since their product may overflow where the quotient does not.
         lower += [self.tight(_inverse(f), POWER) for f in varying if _is_reciprocal(f)]
@@ -114,8 +114,8 @@ class Arithmetic:
         return (f"-{text}", SUM) if negative else (text, PRODUCT)
 
 
-def _is_constant(e: sp.Expr) -> bool:
-    return not e.free_symbols and e is not sp.nan
+def is_constant(e: sp.Expr) -> bool:
+    return bool(e.is_number) and e is not sp.nan
 
 
 def _is_reciprocal(e: sp.Expr) -> bool:

@@ -5,6 +5,7 @@ import warnings
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
+from functools import reduce
 from typing import Any
 
 import sympy as sp
@@ -106,8 +107,12 @@ def _evaluable(f: Function, values: Mapping[str, sp.Expr]) -> Function:
     """With the constants put in, derivatives and averages done, and every value taken to be real."""
     expr = f.expr.xreplace({symbol: values[symbol.name] for symbol in f.expr.free_symbols - set(f.args)})
     expr = closed(expr.replace(lambda e: isinstance(e, sp.Derivative), lambda e: e.doit(deep=False)))
-    expr = expr.replace(sp.im, lambda _: sp.S.Zero).replace(sp.re, lambda e: e)
+    expr = expr.replace(lambda e: isinstance(e, sp.im | sp.arg), lambda _: sp.S.Zero).replace(
+        sp.re, lambda e: e
+    )
     expr = expr.replace(lambda e: isinstance(e, sp.Derivative), _smooth)
+    for unknown in sp.ordered(expr.atoms(AppliedUndef)):
+        raise InputError(f"{f.name} holds {unknown}, which is not defined")
     if expr.has(sp.I, sp.nan, sp.zoo, sp.oo, -sp.oo):
         raise InputError(f"{f.name} must be real and finite, but it is {printing.text(expr)[:80]}")
     if not expr.has(sp.DiracDelta):
@@ -125,15 +130,20 @@ def _smooth(e: sp.Derivative) -> sp.Expr:
     return expr
 
 
-def closed(expr: sp.Expr) -> sp.Expr:
-    """The expression with its Gaussian averages in closed form."""
-    found = within(5, expr.doit, expr) if expr.has(Gauss) else expr
-    for average in sp.ordered(found.atoms(Gauss)):
-        raise InputError(
-            f"no closed form was found for {printing.text(average)[:80]}; "
-            f"generate its integrand, with {average.variable} as an argument"
-        )
+def closed(expr: sp.Basic) -> sp.Basic:
+    """With each Gaussian average in closed form, where one is found soon."""
+    found = expr.replace(lambda e: isinstance(e, Gauss), lambda e: within(5, e.doit, e))
+    for e in sp.ordered(found.atoms(sp.Derivative, Gauss)):
+        if e.has(Gauss) and e.has(sp.Derivative, sp.DiracDelta):
+            raise InputError(f"cannot write {printing.text(e)[:80]} as code, as it averages a delta function")
     return found
+
+
+def _slope(expr: sp.Expr, variable: sp.Symbol) -> sp.Expr:
+    """Away from kinks. Under an average, though, a jump that moves does count."""
+    if not expr.has(Gauss):
+        return stabilise(smooth_diff(stabilise(expr), variable))
+    return closed(expr.diff(variable)).replace(sp.DiracDelta, lambda *_: sp.S.Zero)
 
 
 def _variables(request: Any, functions: list[Function]) -> list[str]:
@@ -157,14 +167,7 @@ def _derivatives(f: Function, wanted: list[list[str]]) -> list[Function]:
 def derivative(f: Function, *variables: sp.Symbol) -> Function:
     """f_dx, f_dx2, f_dx_dy and so on."""
     orders = Counter(variables)
-
-    def work() -> sp.Expr:
-        expr = stabilise(f.expr)
-        for variable in variables:
-            expr = stabilise(smooth_diff(expr, variable))
-        return expr
-
-    expr = within(30, work, None)
+    expr = within(30, lambda: reduce(_slope, variables, f.expr), None)
     if expr is None:
         raise InputError(f"derivative {len(variables)} of {f.name} is too large to build")
     name = f.name + "".join(f"_d{v.name}{n if n > 1 else ''}" for v, n in orders.items())

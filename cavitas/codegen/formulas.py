@@ -2,10 +2,11 @@
 
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import astuple, replace
+from typing import Any
 
 import sympy as sp
 
-from cavitas.codegen.expressions import derivative
+from cavitas.codegen.expressions import closed, derivative
 from cavitas.codegen.functions import Function, Library
 from derive import symbols as sym
 from derive.cavity import meanfield, notation, responses
@@ -31,6 +32,13 @@ _ONLINE_SAMPLES = {
     "omega_est": (1.0, 0.8),
     **dict.fromkeys(("U", "U_true", "W", "W_true"), (0.1, 0.4)),
 }
+
+
+class ClosedTheory(CavityTheory):
+    """With the model's own Gaussian averages in closed form, as a solver evaluates them at every node."""
+
+    def at_given(self, expr: sp.Basic) -> sp.Basic:
+        return closed(super().at_given(expr))
 
 
 def own_arguments(theory: CavityTheory) -> tuple[sp.Symbol, ...]:
@@ -149,7 +157,7 @@ def _gap_birth(theory: CavityTheory, own: tuple[sp.Symbol, ...]) -> Iterator[Fun
 def online_library(model: OnlineModel, given: Mapping[str, sp.Expr]) -> Library:
     if idle := [name for name in given if name in ("alpha", "rho0", "J0")]:
         raise InputError(f"no kernel depends on {idle[0]}, so it cannot be given")
-    theory = online_theory(model, {"K": sp.S.One, **given})
+    theory: Any = online_theory(model, {"K": sp.S.One, **given})
     fixed = dict(theory.values)
 
     def free(*symbols: sp.Symbol) -> tuple[sp.Symbol, ...]:
@@ -162,15 +170,21 @@ def online_library(model: OnlineModel, given: Mapping[str, sp.Expr]) -> Library:
         rule = tuple(sym.own_symbol(p.name) for p in model.parameters.own if p.name not in fixed)
     state, believed = (sym.rho, sym.J), theory.others[:2]
     flow = (*theory.fields, *theory.others, *state, *true, *rule)
-    _defined([theory.modulation])
+    written = modulation = theory.modulation
+    _defined([written])
+    if (
+        model.modulation is None
+    ):  # with a symbol for the label, a small Λ would be the difference of two halves
+        modulation = sp.Piecewise((written.subs(label, 1), label > 0), (written.subs(label, -1), True))
     overlap, length = theory.integrands
     mean = "Its mean over the fields, which are independent standard normals,"
     functions = (
         Function(
             "modulation",
             (*theory.fields, *believed, label, *state, *rule),
-            theory.modulation,
+            modulation,
             "F of the first branch, whose weights change by F ξ/N. For another branch, swap the fields.",
+            written,
         ),
         Function("generalisation_error", (sym.rho,), theory.eg, "How often student and teacher disagree."),
         Function("prediction_error", (sym.rho, *true), theory.ep, "The same for the noisy label."),
@@ -178,7 +192,7 @@ def online_library(model: OnlineModel, given: Mapping[str, sp.Expr]) -> Library:
         Function("length_integrand", flow, length, f"{mean} is d ln J/dα."),
     )
     header = [f"Model: {model.name}", f"machine = {model.machine}", *_values(model.parameters, fixed)]
-    header += [f"F = {text(theory.modulation)}" if functions[0].formula else "F is the optimal modulation."]
+    header += [f"F = {text(written)}" if functions[0].formula else "F is the optimal modulation."]
     header += [f"e_g = {text(theory.eg)}", "λ, Λ, ω and Ω are flip, flip_est, omega and omega_est."]
     if theory.others:
         header.append("The teacher's mean label is U + W m(x), where U and W come from the other branches.")

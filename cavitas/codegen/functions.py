@@ -1,6 +1,6 @@
 """What is to be written, in no language yet."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
 import sympy as sp
@@ -35,3 +35,9 @@ class Library:
     header: tuple[str, ...]
     functions: tuple[Function, ...]
     samples: Mapping[str, tuple[float, ...]] = field(default_factory=dict)
+
+
+def kth(exprs: Sequence[sp.Expr], k: sp.Symbol) -> sp.Expr:
+    """One expression for a whole list, counted from 0."""
+    *leading, last = exprs or [sp.S.Zero]
+    return sp.Piecewise(*((e, k < i + 1) for i, e in enumerate(leading)), (last, True))

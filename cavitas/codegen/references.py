@@ -1,12 +1,20 @@
 """The self-test's cases: points, mpmath's values there, and how far double precision may stray."""
 
+import math
 import random
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from itertools import islice
 
+import mpmath as mp
+import sympy as sp
+
 from cavitas.codegen.functions import Function
+from derive.errors import NotConverged
+from derive.gaussian import Gauss
 from derive.stable import stabilise
+from numerics.lambdify import lambdify
 from numerics.rounding import value_and_error
 
 CASES = 10  # per function
@@ -27,13 +35,32 @@ def cases(function: Function, samples: Mapping[str, tuple[float, ...]]) -> list[
 
 
 def _cases(function: Function, samples: Mapping[str, tuple[float, ...]]) -> Iterator[Case]:
-    stable = stabilise(function.expr)
+    averages = {e: sp.Dummy(real=True) for e in sp.ordered(function.expr.atoms(Gauss))}
+    means = [_mean(e, function.args) for e in averages]
+    stable = stabilise(function.expr.xreplace(averages))
     for point in dict.fromkeys(_points(function, samples)):
-        found = value_and_error(stable, dict(zip(function.args, point, strict=True)))
+        values = [*point, *(mean(point) for mean in means)]
+        if not all(map(math.isfinite, values)):
+            continue
+        found = value_and_error(stable, dict(zip([*function.args, *averages.values()], values, strict=True)))
         # A point at which rounding alone takes half the digits would test little.
         if found and found[1] <= 1e-9 * abs(found[0]) + 1e-300:
             value, error = map(float, found)
             yield Case(point, value, float(f"{RELATIVE * abs(value) + 8 * error + 1e-307:.1e}"))
+
+
+def _mean(average: Gauss, args: tuple[sp.Symbol, ...]) -> Callable[[tuple[float, ...]], float]:
+    """The average at a point. NaN where it diverges, or cancels so that few digits are left."""
+    precise = lambdify(average, args, "mpmath")
+    square = lambdify(Gauss(average.body**2, average.variable), args)
+
+    def at(point: tuple[float, ...]) -> float:
+        with suppress(NotConverged, ArithmeticError, TypeError), mp.workdps(18):
+            if math.isfinite(size := square(*point)) and size < 1e4 * (value := float(precise(*point))) ** 2:
+                return value
+        return math.nan
+
+    return at
 
 
 def _points(function: Function, samples: Mapping[str, tuple[float, ...]]) -> Iterator[tuple[float, ...]]:

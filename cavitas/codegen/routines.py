@@ -4,9 +4,11 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
 import sympy as sp
-from sympy.core.function import Application
+from sympy.core.function import Application, AppliedUndef
 from sympy.logic.boolalg import Boolean
 
+from cavitas.codegen.arithmetic import is_constant
+from cavitas.codegen.averages import Average, as_calls
 from cavitas.codegen.functions import Function
 from cavitas.codegen.helpers import fraction, helper_for, without_logsums
 from cavitas.codegen.language import Language
@@ -28,24 +30,40 @@ class Routine:
 
 
 @dataclass(frozen=True)
+class Quadrature:
+    """An `averages.Average` by its identifiers. Its arguments are a1, a2 and so on."""
+
+    name: str
+    integrand: str
+    cut: str
+    cuts: int
+    args: list[str]
+
+
+@dataclass(frozen=True)
 class Unit:
     """One source file. `calls` has SymPy's name of every function that is called in it."""
 
     helpers: list[Routine]
+    quadratures: list[Quadrature]
     routines: list[Routine]
     calls: frozenset[str]
     fraction: str  # the identifier of `helpers.fraction`
 
 
 def unit(functions: Sequence[Function], language: type[Language]) -> Unit:
-    stable = [replace(f, expr=without_logsums(stabilise(f.expr))) for f in functions]
-    helpers = list(dict.fromkeys(helper for f in stable for helper in _helpers(f.expr, language)))
+    calling, averages = as_calls(functions)
+    stable = list(map(_stable, calling))
+    averaged = [_stable(f) for a in averages for f in (a.integrand, a.cut)]
+    needed = (helper for f in [*stable, *averaged] for helper in _helpers(f.expr, language))
+    helpers = [*dict.fromkeys(needed), *averaged]
     scope = Scope(language.is_reserved, language.ignores_case)
     public = [scope.claim(f.name) for f in functions]  # first, so that a helper gives way to them
-    shared = {helper.name: scope.claim(helper.name) for helper in helpers}
+    shared = {name: scope.claim(name) for name in [*(f.name for f in helpers), *(a.name for a in averages)]}
     shared[fraction.__name__] = scope.claim("laplace_fraction")
     return Unit(
         [_routine(f, shared[f.name], [f.summary], scope, shared, language) for f in helpers],
+        [_quadrature(a, shared) for a in averages],
         [
             _routine(f, name, [f.summary, given.formula], scope, shared, language)
             for f, name, given in zip(stable, public, functions, strict=True)
@@ -55,13 +73,22 @@ def unit(functions: Sequence[Function], language: type[Language]) -> Unit:
     )
 
 
+def _stable(f: Function) -> Function:
+    return replace(f, expr=without_logsums(stabilise(f.expr)))
+
+
+def _quadrature(a: Average, shared: dict[str, str]) -> Quadrature:
+    args = [f"a{i}" for i in range(1, len(a.integrand.args))]
+    return Quadrature(shared[a.name], shared[a.integrand.name], shared[a.cut.name], a.cuts, args)
+
+
 def _helpers(expr: sp.Expr, language: type[Language]) -> Iterator[Function]:
     """Those that the expression needs, each after those that it needs itself."""
     seen = set()
     walk = sp.preorder_traversal(expr)
     for e in walk:
-        plain = e.is_Atom or e.is_Add or e.is_Mul or e.is_Pow or e.is_Piecewise or e.func is fraction
-        if e in seen or (isinstance(e, sp.Expr) and e.is_number):
+        plain = e.is_Atom or e.is_Add or e.is_Mul or e.is_Pow or e.is_Piecewise or isinstance(e, AppliedUndef)
+        if e in seen or (isinstance(e, sp.Expr) and is_constant(e)):
             walk.skip()
         elif not (plain or isinstance(e, sp.Tuple | Boolean) or e.func.__name__ in language.functions):
             helper = helper_for(e)
@@ -86,9 +113,8 @@ def _routine(
     args = {arg: scope.claim(arg.name) for arg in f.args}
     temporaries = {target: scope.temporary() for target in targets(block)}
     body = "\n".join(language({**shared, **args, **temporaries}).body(block))
-    renamed = [
-        f"{new} is {old}" for old, new in [(f.name, name), *args.items()] if new not in (str(old), f"{old}_")
-    ]
+    pairs = [(f.name, name), *((old.name, new) for old, new in args.items())]
+    renamed = [f"{new} is {old}" for old, new in pairs if new not in (old, f"{old}_")]
     notes = [*comments, f"Here {', '.join(renamed)}." if renamed else ""]
     used = f.expr.free_symbols
     unused = [new for old, new in args.items() if old not in used]

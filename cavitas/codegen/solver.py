@@ -1,13 +1,13 @@
 """What the standalone solvers need of a cavity model. Their templates hold no formula of the theory."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 import sympy as sp
 from sympy.integrals.quadrature import gauss_legendre
 
 from cavitas.codegen.formulas import own_arguments
-from cavitas.codegen.functions import Function
+from cavitas.codegen.functions import Function, kth
 from derive import symbols as sym
 from derive.cavity import local, meanfield, moments
 from derive.cavity.meanfield import Q, d
@@ -20,6 +20,7 @@ from derive.stable import stabilise
 from derive.symbols import R, gamma, label, s, u, v, x
 from numerics.records import RESULT_KEYS
 
+Tables = dict[str, tuple[str, tuple[sp.Symbol, ...], list[sp.Expr]]]  # summary, arguments, values by k
 _LETTERS = {"alpha": "α", "lam": "λ"}
 
 
@@ -80,23 +81,20 @@ def solver(theory: CavityTheory) -> Solver:
     shaping = own_arguments(theory)
     symbols = {name: p for name, p in theory.model.symbols.items() if p in shaping or noises.has(p)}
     own = tuple(symbols.values())
-    which = sp.Symbol(
-        next(name for name in ("k", *map("k{}".format, range(99))) if name not in symbols), real=True
-    )
+    which = sp.Dummy("k", real=True)
     loss = stabilise(theory.loss)
     labelling = [stabilise(e) for part in theory.teacher for e in (part.label, part.weight)]
     labelled = [loss.xreplace({label: stabilise(part.label)}) for part in theory.teacher]
-    tables = {
-        "part_label": ("The label", (s,), [part.label for part in theory.teacher]),
-        "part_weight": ("The probability", (s,), [part.weight for part in theory.teacher]),
-        "part_noise": ("The noise", (), list(noises)),
+    tables: Tables = {
+        "part_label": ("The label of part k of the teacher.", (s,), [part.label for part in theory.teacher]),
+        "part_weight": ("Its probability.", (s,), [part.weight for part in theory.teacher]),
+        "part_noise": ("Its noise.", (), list(noises)),
     }
-    tables = {name: (f"{words} of the teacher's part k.", *rest) for name, (words, *rest) in tables.items()}
     tables |= _features([loss], x, (label, s)) | _features(labelling + labelled, s, ())
     functions = [
         *_one_example(loss, own),
         *(
-            Function(name, (which, *args, *own), _kth(exprs, which), words)
+            Function(name, (which, *args, *own), kth(exprs, which), words)
             for name, (words, args, exprs) in tables.items()
         ),
         *_mean_field(),
@@ -106,11 +104,6 @@ def solver(theory: CavityTheory) -> Solver:
     passed = tuple([p.name for p in settings].index(name) for name in symbols)
     counts = {name: len(exprs) for name, (_, _, exprs) in tables.items()}
     return Solver(tuple(functions), settings, passed, len(theory.teacher), counts)
-
-
-def _kth(exprs: Sequence[sp.Expr], which: sp.Symbol) -> sp.Expr:
-    *leading, last = exprs or [sp.S.Zero]
-    return sp.Piecewise(*((e, which < i + 1) for i, e in enumerate(leading)), (last, True))
 
 
 def _one_example(loss: sp.Expr, own: tuple[sp.Symbol, ...]) -> list[Function]:
@@ -128,9 +121,7 @@ def _one_example(loss: sp.Expr, own: tuple[sp.Symbol, ...]) -> list[Function]:
     ]
 
 
-def _features(
-    exprs: Iterable[sp.Expr], variable: sp.Symbol, others: tuple[sp.Symbol, ...]
-) -> dict[str, tuple[str, tuple[sp.Symbol, ...], list[sp.Expr]]]:
+def _features(exprs: Iterable[sp.Expr], variable: sp.Symbol, others: tuple[sp.Symbol, ...]) -> Tables:
     """Where the expressions break or bend. What moves with x is no feature in s, as x is averaged over."""
     exprs = list(exprs)
 
@@ -170,7 +161,7 @@ def _mean_field() -> list[Function]:
     ):
         summary = f"Its mean is {average}, also across gaps and kinks, by Stein's lemma. d is x - t."
         functions.append(Function(f"stein_{name}", (d, u, v, *state), integrand, summary))
-    args = (*moments.STATE, sym.alpha, sym.lam, *moments.AVERAGES, moments.source)
+    args: tuple[sp.Symbol, ...] = (*moments.STATE, sym.alpha, sym.lam, *moments.AVERAGES, moments.source)
     for name, unknown, residual in zip(
         moments.STATE, ("ln γ", "asinh R", "ln Q"), moments.residual()[1], strict=True
     ):

@@ -108,7 +108,7 @@ def _factored(e: sp.Expr, pair: _Pair) -> sp.Expr:
     for term in sp.Add.make_args(e):
         cofactor, polynomial = _split(term, pair)
         groups[cofactor].append((term, polynomial))
-    terms = []
+    terms: list[sp.Expr] = []
     for cofactor, group in groups.items():
         written, polynomials = zip(*group, strict=True)
         if len(group) > 1:

@@ -116,6 +116,7 @@ DRAWN = st.tuples(
 )
 
 
+@cache
 def reference(formula, points):
     """To 1e-12, plus what rounding adds in the better conditioned of the typed form and the stable one."""
     try:
@@ -178,7 +179,43 @@ def test_awkward_names(tools, tmp_path):
     assert tools.checks_passed(tmp_path) >= 70
 
 
+@pytest.mark.slow
 def test_a_long_expression_and_its_derivatives(tools, tmp_path):
     total = " + ".join(f"sin({k}*x + y)/({k} + x^2)" for k in range(1, 25))
     cavitas.generate(expr=f"f(x, y) = {total}", diff=["x", "y,y"], lang=tools.lang, out=tmp_path)
     assert tools.checks_passed(tmp_path) == 30
+
+
+AVERAGES = {
+    "gauss(log(1 + exp(x*z + y)), z)": [(0.5, 1.0), (1e4, -3.0), (2.0, -60.0)],
+    "gauss(tanh(z)^2*exp(x*z), z)/y": [(0.0, 2.0), (20.0, 1.0)],
+    "gauss(step(z^2 - x)*sigmoid(z), z) + gauss(sqrt(abs(z))/(1 + z^2), z)": [(2.0, 0.0), (-1.0, 0.0)],
+    "diff(gauss(sign(z - x)*tanh(z + y), z), x)": [(0.7, 0.1)],
+}
+
+
+@cache
+def averaged(formula, point):
+    with mp.workdps(18):
+        return float(cavitas.lambdify(parse(formula, free=True), [x, y], "mpmath")(*point))
+
+
+@pytest.mark.slow
+def test_averages_with_no_closed_form(tools):
+    cases = [
+        [Case(p, (v := averaged(f, p)), 1e-12 * abs(v)) for p in points] for f, points in AVERAGES.items()
+    ]
+    assert run(tools, AVERAGES, cases) == sum(map(len, cases))
+
+
+@pytest.mark.slow
+def test_the_self_test_of_an_average_and_its_derivative(tools, tmp_path):
+    definition = "f(k, m) = gauss(step(z - m)*tanh(k*z + m)^2, z)"
+    cavitas.generate(expr=definition, diff="m", lang=tools.lang, out=tmp_path)
+    assert tools.checks_passed(tmp_path) >= 15
+
+
+@pytest.mark.slow
+def test_a_divergent_average_gives_no_number(tools):
+    with pytest.raises(AssertionError, match=r"(?i)is +-?nan,"):
+        run(tools, ["gauss(exp(x*z^2)/(1 + z^4), z)"], [[Case((0.6, 1.0), 0.0, 1e300)]])

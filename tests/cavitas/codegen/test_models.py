@@ -55,11 +55,11 @@ def test_the_optimal_modulation_forty_standard_deviations_out(tools, tmp_path, m
     rho, length = 0.8, 1.5
     with mp.workdps(40):
         r = mp.sqrt(1 - mp.mpf(rho) ** 2) / rho
-        cases = [
-            Case((x, label, rho, length, 0.0, 1.0), value, 1e-12 * abs(value))
-            for x, label in [(-40 * float(r), 1.0), (40 * float(r), -1.0), (9.0, 1.0), (-300.0, 1.0)]
-            for value in [float(label * length * r * mp.npdf(x / r) / mp.ncdf(label * x / r))]
-        ]
+        cases = []
+        for z, label, rate in [(-40, 1, 0), (40, -1, 0), (9, 1, 0), (-400, 1, 0), (9, -1, 1e-15)]:
+            bias = 1 - 2 * mp.mpf(rate)
+            value = float(label * length * r * bias * mp.npdf(z) / (rate + bias * mp.ncdf(label * z)))
+            cases.append(Case((float(z * r), label, rho, length, rate, 1), value, 1e-12 * abs(value)))
     own = rendering.cases
     monkeypatch.setattr(
         rendering, "cases", lambda f, samples: cases if f.name == "modulation" else own(f, samples)

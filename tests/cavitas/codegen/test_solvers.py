@@ -99,6 +99,14 @@ def test_a_guess_chooses_the_branch(sigmoid, guess, gamma):
     assert solution(sigmoid(f"alpha=5 lam=0.001 T=5 {guess}"))["gamma"] == pytest.approx(gamma, rel=5e-6)
 
 
+def test_a_loss_that_holds_an_average(c_tools, tmp_path):
+    stated, closed = (
+        cavitas.CavityModel(loss=loss, label="sign(s)")
+        for loss in ("gauss(H(label*x + z), z)", "H(label*x/sqrt(2))")
+    )
+    assert_as_the_library(built(c_tools, tmp_path, stated), closed, "alpha=2 lam=0.3 T=0.5")
+
+
 @pytest.mark.slow
 def test_separable_data_have_no_solution(solver_tools, tmp_path):
     done = built(solver_tools, tmp_path, "logistic")("alpha=2 lam=0")
