@@ -7,6 +7,7 @@ import numpy as np
 
 from derive.cavity.model import CavityModel
 from derive.errors import InputError, NotConverged
+from derive.gaussian import Gauss
 from derive.parameters import Values
 from numerics.simulation.ensembles import Trial
 from numerics.simulation.examples import Array, Examples, labelled
@@ -61,7 +62,8 @@ class Experiment:
         inputs = streams[1].standard_normal((most, N))
         inputs /= np.sqrt(N)
         noise, lots = streams[2].standard_normal(most), streams[3].random(most)
-        fresh = (*streams[4].standard_normal((3, TEST_EXAMPLES)), streams[4].random(TEST_EXAMPLES))
+        tests = TEST_EXAMPLES // 32 if self.model.loss.has(Gauss) else TEST_EXAMPLES  # a quadrature each
+        fresh = (*streams[4].standard_normal((3, tests)), streams[4].random(tests))
         # Not exactly 0, which is a saddle or a corner of many losses.
         weights = {"small": 1e-3 * guess, "random": guess, "teacher": teacher}[self.start]
         trials = []
