@@ -1,6 +1,7 @@
 """Models from TOML files. The built-in models are such files."""
 
 import os
+import re
 import tomllib
 from decimal import Decimal
 from functools import lru_cache
@@ -50,11 +51,16 @@ def read_text(path: Path) -> str:
 
 
 def toml_table(text: str, path: Path) -> dict[str, Any]:
-    """Decimals stay exact."""
+    """Decimals stay exact. A no-break space, as pasted from a page, is a space."""
     try:
-        return tomllib.loads(text, parse_float=Decimal)
+        return tomllib.loads(text.replace("\xa0", " "), parse_float=Decimal)
     except (ValueError, RecursionError) as error:
-        raise InputError(f'{path} is not valid TOML: {error}. Expressions go in "straight quotes"') from None
+        found = re.search(r"at line (\d+)", str(error))
+        line = text.split("\n")[int(found[1]) - 1].strip() if found else ""
+        hint = (
+            '; expressions go in "straight quotes"' if "=" in line and "overwrite" not in str(error) else ""
+        )
+        raise InputError(f"{path} is not valid TOML: {error} {line[:60]!r}{hint}") from None
 
 
 @lru_cache(maxsize=64)

@@ -3,6 +3,7 @@
 Those modules import the library inside that function, so that help appears at once.
 """
 
+import io
 import os
 import pkgutil
 import sys
@@ -44,6 +45,9 @@ def _options(
 def main(argv: list[str] | None = None) -> None:
     """Exit status: 0 done; 1 refuted, or no solution; 2 bad input; 3 undecided."""
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # the matrices are small, and --jobs owns the cores
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):  # whatever the locale, since results hold Greek letters
+            stream.reconfigure(encoding="utf-8", errors="backslashreplace")
     with warnings.catch_warnings():
         warnings.showwarning = lambda message, *_, **__: print(f"warning: {message}", file=sys.stderr)
         try:

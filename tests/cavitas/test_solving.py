@@ -1,3 +1,4 @@
+import os
 import subprocess
 import sys
 
@@ -70,3 +71,8 @@ def test_help_loads_no_heavy_library():
 @pytest.mark.parametrize("name", cavitas.__all__)
 def test_every_public_name_is_documented(name):
     assert getattr(cavitas, name).__doc__
+
+
+def test_output_is_utf_8_in_any_locale():
+    command = [sys.executable, "-m", "cavitas", "solve", "cauchy", "alpha=1", "lam=0.01", "--no-search"]
+    assert "–" in subprocess.check_output(command, env=os.environ | {"PYTHONIOENCODING": "ascii"}).decode()

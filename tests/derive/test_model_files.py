@@ -33,11 +33,12 @@ def saved(tmp_path):
     [
         CLEAN.replace("\n", "\r\n"),
         "\ufeff" + CLEAN,
+        CLEAN.replace(" ", "\xa0"),
         CLEAN.replace('"0.9"', "0.9").replace('"0.1"', "0.1").replace('"-1"', "-1").replace('"2"', "2"),
         CLEAN.replace("0.3", '"3/10"'),
         CLEAN.replace('"log(1 + exp(-label*x/k))"', '"""ln(1 +\n   exp(−label·x/k))"""'),
     ],
-    ids=["CRLF", "byte-order mark", "numbers", "quoted number", "pasted, on two lines"],
+    ids=["CRLF", "byte-order mark", "no-break spaces", "numbers", "quoted number", "pasted, on two lines"],
 )
 def test_a_file_as_people_save_it_is_the_clean_one(saved, text):
     assert saved(text) == saved(CLEAN)
