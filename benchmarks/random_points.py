@@ -72,7 +72,7 @@ def main(count: int, seed: int, names: list[str]) -> int:
         start = time.process_time()
         try:
             with warnings.catch_warnings(action="error"):
-                ratios = [off / error for off, error in compare(name, parameters)]
+                ratios = [off / max(error, 1e-300) for off, error in compare(name, parameters)]
             outcome = "within the estimate" if all(ratio <= 1 for ratio in ratios) else "outside the estimate"
             worst, detail = max([worst, *ratios]), str(ratios)
         except (CavitasError, UserWarning) as error:

@@ -7,8 +7,11 @@ from typing import Any
 import sympy as sp
 
 from derive import symbols as sym
+from derive.bounded import within
 from derive.errors import InputError
 from derive.fields import check_keys, expression, own_parameters
+from derive.gaussian import Gauss
+from derive.kinks import switches
 from derive.parameters import Parameter, Parameters
 
 STANDARD = (
@@ -64,6 +67,9 @@ class CavityModel:
         else:
             activation = expression(activation, "activation", (sym.x, sym.T), own)
             loss, usual = (sym.label - activation) ** 2 / 2, activation.subs(sym.x, sym.s)
+        loss, activation = _closed(loss), activation and _closed(activation)
+        if loss.has(Gauss):
+            raise InputError("a loss can hold gauss(...) only if that has a closed form, and none was found")
         if not loss.has(sym.x):
             raise InputError("the loss does not depend on x, so there is nothing to learn")
         parts = tuple(_part(table, usual, len(tables), own) for table in tables)
@@ -82,6 +88,14 @@ class CavityModel:
         return all(_is_sign(part.label) for part in self.teacher)
 
 
+def _closed(expr: sp.Expr) -> sp.Expr:
+    """With its Gaussian averages in closed form where they have one, which is far quicker to solve."""
+    expr = expr.replace(lambda e: isinstance(e, Gauss), lambda e: within(2, e.doit, e))
+    if any(switches(average.body, average.variable) for average in expr.atoms(Gauss)):
+        raise InputError("a model can hold gauss(...) of a kink or a jump only if that has a closed form")
+    return expr
+
+
 def _tables(label: Any, teacher: Any) -> list[dict[str, Any]]:
     shared = {} if label is None else {"label": label}
     if teacher is None:
@@ -98,8 +112,8 @@ def _part(table: Mapping[str, Any], usual: sp.Expr, count: int, own: tuple[Param
     if count > 1 and "weight" not in table:
         raise InputError("each part of a mixed teacher needs a weight")
     return TeacherPart(
-        expression(table.get("weight", 1), "weight", (sym.s, sym.T), own),
-        expression(table["label"], "label", (sym.s, sym.T), own) if "label" in table else usual,
+        _closed(expression(table.get("weight", 1), "weight", (sym.s, sym.T), own)),
+        _closed(expression(table["label"], "label", (sym.s, sym.T), own) if "label" in table else usual),
         expression(table.get("noise", sym.T), "noise", (sym.T,), own),
     )
 

@@ -10,6 +10,7 @@ import sympy as sp
 from derive import symbols as sym
 from derive.cavity import moments
 from derive.cavity.model import CavityModel, TeacherPart
+from derive.gaussian import Gauss
 from derive.kinks import smooth_diff
 from derive.landmarks import breaks, landmarks, oscillates
 from derive.stable import stabilise
@@ -47,6 +48,7 @@ class Features:
     """The kinks and smooth features of an expression in one variable, as functions of the other symbols."""
 
     def __init__(self, exprs: Sequence[sp.Expr], variable: sp.Symbol, others: Sequence[sp.Symbol]) -> None:
+        exprs = [e.replace(Gauss, lambda body, z: body.subs(z, 0)) for e in exprs]  # an average only blurs
         found = [breaks(e, variable) for e in exprs]
         places = list(dict.fromkeys(p for closed, _ in found for p in closed))
         marks = list(dict.fromkeys(mark for e in exprs for mark in landmarks(e, variable)))

@@ -173,3 +173,12 @@ def test_a_search_that_ends_unresolved_warns(monkeypatch):
 def test_a_student_that_no_example_pulls_on_stays_at_zero():
     (found,) = solve(CavityModel(activation="x^3", label="tanh(s)"), alpha=1, lam=5)
     assert (found.gamma, found.R, found.q) == (pytest.approx(1 / 5), 0, 0)
+
+
+def test_a_gaussian_average_in_a_model():
+    blurred = solve(
+        CavityModel(loss="gauss((x + z - label)^2/2, z)", label="gauss(s + tanh(z), z)"), alpha=2, lam=0.1
+    )
+    assert blurred[0].R == pytest.approx(solve("ridge", alpha=2, lam=0.1)[0].R, rel=1e-9)
+    with pytest.raises(InputError, match="closed form"):
+        CavityModel(loss="gauss(log(1 + (x + z - label)^2), z)")
