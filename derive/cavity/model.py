@@ -68,8 +68,6 @@ class CavityModel:
             activation = expression(activation, "activation", (sym.x, sym.T), own)
             loss, usual = (sym.label - activation) ** 2 / 2, activation.subs(sym.x, sym.s)
         loss, activation = _closed(loss), activation and _closed(activation)
-        if loss.has(Gauss):
-            raise InputError("a loss can hold gauss(...) only if that has a closed form, and none was found")
         if not loss.has(sym.x):
             raise InputError("the loss does not depend on x, so there is nothing to learn")
         parts = tuple(_part(table, usual, len(tables), own) for table in tables)

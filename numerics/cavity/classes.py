@@ -101,7 +101,8 @@ class Classes(Examples):
 @lru_cache(maxsize=64)
 def _intervals(teacher: Teacher) -> tuple[Losses, Array, Array, Array, Array, Array]:
     """Each class's loss, weight and noise, its two ends in u, whether they are mirrored, and its chance."""
-    parts, ends = [], []
+    parts = []
+    ends: list[tuple[float, float]] = []
     for part, (kinks, _, _) in enumerate(teacher.features):
         stretch = State(1, 0, 1).gaussian(teacher.noise[part])[0]
         edges = sorted({-_FAR, _FAR, *(u for u in (kinks / stretch).tolist() if abs(u) < 38)})

@@ -10,6 +10,7 @@ import sympy as sp
 from derive import symbols as sym
 from derive.cavity import moments
 from derive.cavity.model import CavityModel, TeacherPart
+from derive.errors import InputError
 from derive.gaussian import Gauss
 from derive.kinks import smooth_diff
 from derive.landmarks import breaks, landmarks, oscillates
@@ -102,6 +103,10 @@ class Compiled:
     """Built once per model. Kernels that only some solves need are built on first use."""
 
     def __init__(self, model: CavityModel) -> None:
+        if model.loss.has(Gauss):
+            raise InputError(
+                "a loss with gauss(...) can be solved only if that has a closed form; none was found"
+            )
         self.model = model
         self.names = tuple(model.symbols)
         self._own = tuple(model.symbols.values())

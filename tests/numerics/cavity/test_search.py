@@ -181,4 +181,4 @@ def test_a_gaussian_average_in_a_model():
     )
     assert blurred[0].R == pytest.approx(solve("ridge", alpha=2, lam=0.1)[0].R, rel=1e-9)
     with pytest.raises(InputError, match="closed form"):
-        CavityModel(loss="gauss(log(1 + (x + z - label)^2), z)")
+        solve(CavityModel(loss="gauss(log(1 + (x + z - label)^2), z)"), alpha=2, lam=0.1)
