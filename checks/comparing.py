@@ -144,7 +144,7 @@ def shown(value: Value, digits: int = 15) -> str:
         mp.nstr(part, digits).removesuffix(".0") if abs(part) > ball.radius else "0"
         for part in (mp.re(ball.mid), mp.im(ball.mid))
     )
-    return real if imaginary == "0" else f"{real} + {imaginary}i".replace("+ -", "- ").removeprefix("0 + ")
+    return real if imaginary == "0" else f"{real} + {imaginary}i".removeprefix("0 + ").replace("+ -", "- ")
 
 
 def number(expr: sp.Expr, point: Point, digits: int) -> Value:

@@ -145,6 +145,8 @@ class Exact(Method):
             return Finding("proved" if form == result else "refuted", self.name, result)
         ours = {symbol.name: symbol for symbol in result.free_symbols}
         form = form.xreplace({s: ours[name] for s in form.free_symbols if (name := match(s.name, ours))})
+        if form == result:
+            return Finding("proved", self.name, result)
         symbols = form.free_symbols | result.free_symbols
         given = {k: v for k, v in self.ranges.items() if match(str(k), map(str, symbols))}
         found = decisive(Relation(form, "=", result, ranges_of(symbols, given)).findings(digits))

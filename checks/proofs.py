@@ -14,7 +14,7 @@ from sympy.polys.polyerrors import BasePolynomialError
 from checks.comparing import SIGNS
 from checks.ranges import Range, Ranges
 from derive.bounded import within
-from derive.gaussian import Gauss, stein
+from derive.gaussian import Gauss, stein, under_one_average
 from derive.gaussian_forms import closed_form
 from derive.gaussian_kinks import line, sided
 from derive.kinks import switches
@@ -166,20 +166,14 @@ def _algebraic(e: sp.Expr) -> bool:
     return bool(e.is_number and e.is_algebraic and sp.minimal_polynomial(e, sp.Dummy()).is_Symbol)
 
 
-def _under_one_average(e: sp.Expr) -> bool:
+def _odd_body(e: sp.Expr) -> bool:
     """A sum of averages vanishes if the sum of their bodies is odd, as it is or after Stein's lemma."""
     if not e.has(Gauss) or not all(map(_tame, e.atoms(Gauss))):
         return False
     z = sp.Dummy(real=True)
-    for form in (e, stein(e)):
-        slots = {average: sp.Dummy() for average in form.atoms(Gauss)}
-        outer = form.xreplace(slots)
-        if any(outer.diff(slot).has(*slots.values()) for slot in slots.values()):
-            continue
-        body = outer.xreplace(
-            {slot: average.body.subs(average.variable, z) for average, slot in slots.items()}
-        )
-        if _cancels(body) or _cancels(body + body.subs(z, -z)):
+    for form in (e, closed_form(stein(e))):
+        body = under_one_average(form, z)
+        if body is not None and (_cancels(body) or _cancels(body + body.subs(z, -z))):
             return True
     return False
 
@@ -191,6 +185,8 @@ def _tame(average: Gauss) -> bool:
     def tame(e: sp.Expr) -> bool:
         if not e.has(z) or e == z:
             return True
+        if isinstance(e, Gauss):
+            return _tame(e) and tame(e.body)
         if e.is_Add or e.is_Mul or (e.is_Pow and e.exp.is_Integer and e.exp > 0):
             return all(map(tame, e.args))
         if isinstance(e, sp.log) or (e.is_Pow and e.exp.is_number):
@@ -225,7 +221,7 @@ def _simplifies(e: sp.Expr) -> bool:
     return not e.has(Gauss) and (sp.simplify(e.doit()) == 0 or sp.simplify(_normal(e)) == 0)
 
 
-_WAYS = (_cancels, _algebraic, _on_each_side, _under_one_average, _simplifies)
+_WAYS = (_cancels, _algebraic, _on_each_side, _odd_body, _simplifies)
 
 
 def _has_sign(e: sp.Expr, op: str) -> bool:

@@ -30,6 +30,9 @@ class Gauss(sp.Expr):
         if not z.is_real:
             real = _unused(z, body.free_symbols - {z})
             body, z = body.xreplace({z: real}), real
+        if shadowing := [inner for inner in body.atoms(Gauss) if inner.variable in body.free_symbols]:
+            taken = body.atoms(sp.Symbol)  # so that a name means one variable throughout the body
+            body = body.xreplace({inner: inner.over(_unused(inner.variable, taken)) for inner in shadowing})
         return super().__new__(cls, body, z)
 
     @property
@@ -84,7 +87,12 @@ class Gauss(sp.Expr):
         if symbol not in self.free_symbols:
             return sp.S.Zero
         jumps = jump_terms(self.body, self.variable, symbol)
-        return None if jumps is None else Gauss(smooth_diff(self.body, symbol), self.variable) + jumps
+        slope = between_jumps(self.body, symbol)
+        return (
+            None
+            if jumps is None or slope.has(sp.Derivative) and slope.has(Gauss)
+            else Gauss(slope, self.variable) + jumps
+        )
 
     def _eval_nseries(self, x: sp.Symbol, n: int, logx: Any = None, cdir: int = 0) -> sp.Expr:
         return taylor(self, x, int(sp.ceiling(n))) + sp.Order(x**n, x)
@@ -129,11 +137,34 @@ def _unused(z: sp.Symbol, taken: set[sp.Symbol]) -> sp.Symbol:
     return sp.Symbol(next(name for name in candidates if name not in names), real=True)
 
 
+def between_jumps(body: sp.Expr, variable: sp.Symbol, order: int = 1) -> sp.Expr:
+    """The derivative away from the body's own jumps. Those under an inner average do count."""
+    for _ in range(order):
+        slots = {inner: sp.Dummy(real=True) for inner in body.atoms(Gauss)}
+        outer = body.xreplace(slots)
+        chain = [
+            smooth_diff(outer, slot) * inner.diff(variable)
+            for inner, slot in slots.items()
+            if outer.has(slot)
+        ]
+        body = sp.Add(smooth_diff(outer, variable), *chain).xreplace({v: k for k, v in slots.items()})
+    return body
+
+
 def gauss(body: sp.Expr, *variables: sp.Symbol) -> sp.Expr:
     """The average over independent standard normals. The first is innermost."""
     for z in variables:
         body = Gauss(body, z)
     return body
+
+
+def under_one_average(expr: sp.Expr, z: sp.Symbol) -> sp.Expr | None:
+    """The body in z whose average is this sum of averages, or None if it is not linear in them."""
+    slots = {average: sp.Dummy() for average in expr.atoms(Gauss)}
+    outer = expr.xreplace(slots)
+    if any(outer.diff(slot).has(*slots.values()) for slot in slots.values()):
+        return None
+    return outer.xreplace({slot: average.body.subs(average.variable, z) for average, slot in slots.items()})
 
 
 def taylor(expr: sp.Expr, small: sp.Symbol, order: int) -> sp.Expr:
@@ -170,9 +201,11 @@ def _by_parts(average: Gauss) -> sp.Expr:
         # z^n is a sum of Hermite polynomials, and <He_k f> = <He_(k-1) f′> is the lemma for each.
         for k in range(n % 2, n + 1, 2):
             weight = sp.binomial(n, k) * sp.factorial2(n - k - 1)
-            edges = [jump_terms(smooth_diff(f, z, j) * sp.hermite_prob(k - j - 1, z), z, z) for j in range(k)]
+            edges = [
+                jump_terms(between_jumps(f, z, j) * sp.hermite_prob(k - j - 1, z), z, z) for j in range(k)
+            ]
             if None in edges:
                 return average
-            under += weight * smooth_diff(f, z, k)
+            under += weight * between_jumps(f, z, k)
             jumps += weight * sp.Add(*edges)
     return Gauss(under, z) + jumps

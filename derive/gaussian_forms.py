@@ -10,9 +10,8 @@ from itertools import combinations
 
 import sympy as sp
 
-from derive.gaussian import Gauss
-from derive.gaussian_kinks import line, sided
-from derive.kinks import smooth_diff, switches
+from derive.gaussian import Gauss, between_jumps
+from derive.gaussian_kinks import line, own_switches, sided
 from derive.special import H, phi
 
 _MAX_TERMS = 400
@@ -106,10 +105,10 @@ def _without_deltas(body: sp.Expr, z: sp.Symbol, needs: list[sp.Basic]) -> tuple
         if not (found := line(delta.args[0], z)):
             raise _NoForm
         slope, place, order = found[0], -found[1] / found[0], sum(delta.args[1:])
-        needs += [sp.Ne(slope, 0), *(sp.Ne(kink.subs(z, place), 0) for kink in switches(weight, z))]
+        needs += [sp.Ne(slope, 0), *(sp.Ne(kink.subs(z, place), 0) for kink in own_switches(weight, z))]
         if sp.false in needs:  # a delta function on a jump has no one value
             raise _NoForm
-        spikes += smooth_diff(weight * phi(z), z, order).subs(z, place) / (abs(slope) * (-slope) ** order)
+        spikes += between_jumps(weight * phi(z), z, order).subs(z, place) / (abs(slope) * (-slope) ** order)
     return smooth, spikes
 
 
@@ -135,7 +134,7 @@ def _between_kinks(
     """∫ Dz body from low to high ≥ low. The conditions that it rests on are added to `needs`."""
     if low == high:
         return sp.S.Zero
-    kinks = switches(body, z)
+    kinks = own_switches(body, z)
     if body == 0:
         return body
     if not kinks:
@@ -149,7 +148,7 @@ def _between_kinks(
 
     def split(rising: int) -> sp.Expr:
         before, after = sided(body, kink, -rising), sided(body, kink, rising)
-        if kink in switches(before, z):
+        if kink in own_switches(before, z):
             raise _NoForm
         return _between_kinks(before, z, low, place, needs) + _between_kinks(after, z, place, high, needs)
 

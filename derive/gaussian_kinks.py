@@ -16,6 +16,11 @@ def line(expr: sp.Expr, z: sp.Symbol) -> tuple[sp.Expr, sp.Expr] | None:
     return None if slope.has(z) else (slope, expr.subs(z, 0))
 
 
+def own_switches(body: sp.Expr, z: sp.Symbol) -> list[sp.Expr]:
+    """The switches in z, without those that an inner average smooths by running over them."""
+    return [switch for switch in switches(body, z) if switch.free_symbols <= body.free_symbols]
+
+
 def sided(expr: sp.Expr, switch: sp.Expr, side: int) -> sp.Expr:
     """The expression where the switch has this sign (1, 0 or −1), with every branch on it chosen."""
 
@@ -49,7 +54,12 @@ def jump_terms(body: sp.Expr, z: sp.Symbol, moving: sp.Symbol) -> sp.Expr | None
     """The average over z of the delta functions in ∂body/∂moving, or None if they cannot be located."""
     body = _unnested(body, z)
     steps = body.atoms(sp.sign, sp.Heaviside, Relational)
-    pending = [s for s in switches(sp.Tuple(*steps), z) if moving in s.free_symbols]
+    jumps = [s for s in switches(sp.Tuple(*steps), z) if moving in s.free_symbols]
+    pending = [s for s in jumps if s.free_symbols <= body.free_symbols]
+    for switch in set(jumps) - set(pending):  # an inner average smooths it, unless its slope can vanish
+        slopes = [line(switch, inner) for inner in switch.free_symbols - body.free_symbols]
+        if not all(straight and not straight[0].has(z, moving) for straight in slopes):
+            return None
     total = sp.S.Zero
     while pending:
         switch = pending.pop()
@@ -62,7 +72,7 @@ def jump_terms(body: sp.Expr, z: sp.Symbol, moving: sp.Symbol) -> sp.Expr | None
         slope, offset = straight
         place = -offset / slope
         height = (above - below).subs(z, place)
-        coincident = any(sp.expand(s.subs(z, place)) == 0 for s in switches(above - below, z))
+        coincident = any(sp.expand(s.subs(z, place)) == 0 for s in own_switches(above - below, z))
         if coincident or height.has(sp.nan, sp.zoo, sp.oo, -sp.oo):
             return None
         total += height * smooth_diff(switch, moving).subs(z, place) * phi(place) / sp.Abs(slope)
@@ -75,7 +85,7 @@ def _proportional(a: sp.Expr, b: sp.Expr) -> bool:
 
 def _unnested(body: sp.Expr, z: sp.Symbol) -> sp.Expr:
     """The same almost everywhere, with no kink inside a condition: |z| < 1 becomes two cases."""
-    inner = [s for outer in switches(body, z) for s in switches(outer, z) if line(s, z)]
+    inner = [s for outer in own_switches(body, z) for s in own_switches(outer, z) if line(s, z)]
     if not inner:
         return body
     above, below = (_unnested(sided(body, inner[0], side), z) for side in (1, -1))

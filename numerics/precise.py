@@ -77,10 +77,10 @@ def narrow_brackets(
     slow search, which also closes in on a multiple root.
     """
     with mp.workdps(8):
-        rough = root(lambda place: f(place, 18), low, high)
+        rough = root(lambda place: f(place, 13), low, high)
     with mp.workdps(digits + 2 * _GUARD):
         width, step = abs(rough) * mp.mpf(10) ** -digits, abs(rough) * mp.mpf(10) ** -8
-        known = [(place, f(place, 22)) for place in (rough - step, rough + step)]
+        known = [(place, f(place, 20)) for place in (rough - step, rough + step)]
         last, now = 8, 8  # the digits that the two latest places have
         while (rise := known[-1][1] - known[-2][1]) and now <= digits:
             place = known[-1][0] - known[-1][1] * (known[-1][0] - known[-2][0]) / rise

@@ -16,9 +16,10 @@ from derive.cavity.model import CavityModel
 from derive.cavity.notation import f
 from derive.cavity.theory import cavity_theory
 from derive.equations import Equation
+from derive.gaussian import Gauss, under_one_average
 from derive.model_files import load
 from derive.online import limits
-from derive.symbols import flip, flip_est, gamma
+from derive.symbols import flip, flip_est, gamma, t
 
 _W, _I, _C, _CRITICAL = sp.symbols("W I C Lambda_c")
 
@@ -86,7 +87,8 @@ def _coefficient() -> sp.Expr:
 def _boundary(rate: str) -> Enclosed:
     def root() -> Root:
         true = sp.Rational(rate)
-        return Root(limits.inverse_coefficient().subs(flip, true), flip_est, true / 100, true)
+        body = under_one_average(limits.inverse_coefficient().subs(flip, true), t)  # half the work of two
+        return Root(Gauss(body, t), flip_est, true / 100, true)
 
     return Enclosed("the root of 1/C by its change of sign", root)
 

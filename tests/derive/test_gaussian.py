@@ -135,3 +135,27 @@ def test_two_normal_variables_in_one_sum_are_one():
     merged = gauss(sp.tanh(3 * z + 4 * w + b) * sp.cos(6 * z + 8 * w), z, w).doit()
     assert merged == Gauss(sp.tanh(5 * z + b) * sp.cos(10 * z), z)
     assert len(gauss(sp.tanh(z + w) * sp.tanh(z - w), z, w).doit().atoms(Gauss)) == 2
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        "gauss(sign(z + w - b), w)",
+        "gauss(step(z - b)*(w + a)^2, w)",
+        "step(z - b)*gauss(step(z + w - a*b), w)^2",
+        "gauss(sign(z - b), z)*step(z - a)",
+    ],
+)
+def test_an_inner_average_keeps_its_jumps_to_itself(body):
+    average = parse(f"gauss(z*{body}, z)", free=True)
+    single = Gauss(closed_form(average.body), z)
+    pairs = [(average.diff(b), single.diff(b)), (stein(average), single), (average.doit(), single)]
+    for nested, plain in pairs:
+        assert nested.free_symbols <= {a, b}
+        found, wanted = lambdify([closed_form(nested), plain], [a, b])(0.7, 0.4)
+        assert found == pytest.approx(wanted, abs=1e-12)
+
+
+def test_an_inner_kink_does_not_split_the_outer_average():
+    average = Gauss(Gauss(sp.sign(z + w) * sp.tanh(w), w) ** 2, z)
+    assert average.doit() == average
