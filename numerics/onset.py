@@ -15,6 +15,7 @@ from derive.bounded import within
 from derive.cavity.model import TeacherPart
 from derive.cavity.onset import concavity, is_residual, landmarks
 from derive.errors import NotConverged
+from derive.gaussian import Gauss
 from derive.kinks import switches
 from derive.symbols import label, s, x
 from numerics.lambdify import kernel
@@ -26,6 +27,8 @@ SECONDS = 60.0
 
 def gap_onset(loss: sp.Expr, teacher: Sequence[TeacherPart]) -> Any:
     """An mpf good to DIGITS digits, or None for a convex loss. No symbol may be left but x, label and s."""
+    if sp.Tuple(loss, *(e for part in teacher for e in (part.label, part.weight))).has(Gauss):
+        raise NotConverged(f"the gap onset has no {DIGITS} digits for a model that holds a Gaussian average")
     with mp.workdps(PRECISION), np.errstate(all="ignore"):
         top = within(SECONDS, lambda: _greatest_concavity(loss, teacher), Height(0, settled=False))
         if not top.settled:

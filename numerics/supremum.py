@@ -121,25 +121,30 @@ def _peaks(values: Any) -> list[int]:
 
 def _climb(fine: Fine, places: Sequence[Any], index: int, breaks: Sequence[Any]) -> Height:
     """From a peak of the scan to the true one. A slope that ends at a break or at infinity is `limit`'s."""
-    points = {i: (mp.mpf(places[i]), defined(fine, mp.mpf(places[i]))) for i in range(index - 1, index + 2)}
-    for _ in range(6):
-        top = max(points, key=lambda i: (points[i][1], -abs(i - index)))
-        if top - 1 in points and top + 1 in points:
-            low, middle, high = (points[top + k] for k in (-1, 0, 1))
-            for b in breaks:  # stay on this piece
-                step = mp.mpf(10) ** -PROBES[1]
-                if low[0] < b < middle[0]:
-                    low = b + step, defined(fine, b + step)
-                elif middle[0] < b < high[0]:
-                    high = b - step, defined(fine, b - step)
-            if middle[1] > FLOOR and middle[1] >= max(low[1], high[1]):
-                return _summit(fine, low, middle, high)
-            break
-        beyond = top + (1 if top - 1 in points else -1)
-        if not 0 <= beyond < len(places):
-            break
-        points[beyond] = mp.mpf(places[beyond]), defined(fine, mp.mpf(places[beyond]))
-    return Height(points[top][1], settled=False)
+
+    def point(place: Any) -> tuple[Any, Any]:
+        return mp.mpf(place), defined(fine, mp.mpf(place))
+
+    back, top, ahead = (point(places[index + k]) for k in (-1, 0, 1))
+    stride = 1
+    if back[1] > ahead[1]:
+        back, ahead, stride = ahead, back, -1
+    index += stride
+    while ahead[1] > top[1]:  # what doubles show as a plateau can span most of the scan
+        if index in (0, len(places) - 1):
+            return Height(ahead[1], settled=False)
+        index, stride = min(max(index + stride, 0), len(places) - 1), 2 * stride
+        back, top, ahead = top, ahead, point(places[index])
+    low, high = sorted([back, ahead])
+    step = mp.mpf(10) ** -PROBES[1]
+    for b in breaks:  # stay on this piece
+        if low[0] < b < top[0]:
+            low = point(b + step)
+        elif top[0] < b < high[0]:
+            high = point(b - step)
+    if top[1] > FLOOR and top[1] >= max(low[1], high[1]):
+        return _summit(fine, low, top, high)
+    return Height(top[1], settled=False)
 
 
 def _summit(fine: Fine, low: Any, top: Any, high: Any) -> Height:

@@ -15,6 +15,7 @@ from derive.cavity.model import CavityModel
 from derive.cavity.notation import f
 from derive.cavity.shortening import SECONDS, attempt, factored, short, tidy
 from derive.kinks import smooth_diff, switches
+from derive.landmarks import pieces
 from derive.special import elementary
 from derive.symbols import gamma, label, s, x
 
@@ -35,7 +36,7 @@ def concavity(loss: sp.Expr) -> sp.Expr:
 
 def landmarks(expr: sp.Basic, variable: sp.Symbol) -> list[sp.Expr]:
     """Where each linear part of an expression vanishes. Its features lie about these places."""
-    sums = [e for part in (*expr.atoms(sp.Add), *switches(expr, variable)) for e in branches(part)]
+    sums = [e for part in (*expr.atoms(sp.Add), *switches(expr, variable)) for e in pieces(part, variable)]
     linear = [
         e for e in sums if e.has(variable) and not e.diff(variable).has(variable) and e.diff(variable) != 0
     ]
@@ -97,7 +98,7 @@ def output_slopes(activation: sp.Expr) -> tuple[sp.Expr, ...]:
 def output_curve(activation: sp.Expr) -> OutputCurve | None:
     """Eqs. D1 and D2 for any activation. None if f‴ vanishes, since t″ = 0 then picks no label."""
     named, explicit = notation.activation(x), elementary(activation)
-    if all(branch == 0 for branch in branches(smooth_diff(explicit, x, 3))):
+    if all(branch == 0 for branch in pieces(smooth_diff(explicit, x, 3), x)):
         return None
     in_output = output_slopes(activation)
     slopes = in_output or [smooth_diff(explicit, x, n) for n in range(4)]
@@ -147,29 +148,12 @@ def _is_real(number: sp.Expr) -> bool:
     return bool(number.evalf(40).is_Number and number.evalf(40).is_finite)
 
 
-def branches(expr: sp.Expr) -> list[sp.Expr]:
-    """The smooth formulas that an expression is pieced together from."""
-    for node in sp.preorder_traversal(expr):
-        if isinstance(node, sp.Piecewise):
-            options = [value for value, _ in node.args]
-        elif isinstance(node, sp.Max | sp.Min):
-            options = list(node.args)
-        elif isinstance(node, sp.Abs):
-            options = [node.args[0], -node.args[0]]
-        elif isinstance(node, sp.sign | sp.Heaviside):
-            options = [node.func(sp.S.One), node.func(sp.S.NegativeOne)]
-        else:
-            continue
-        return list(dict.fromkeys(b for option in options for b in branches(expr.xreplace({node: option}))))
-    return [expr]
-
-
 def _label_candidates(labels: list[sp.Expr]) -> list[sp.Expr]:
     """The labels' limits and flat pieces, and a few for a loss to which the label makes no difference."""
     ends = [
         attempt(sp.limit, elementary(piece), s, end, otherwise=sp.nan)
         for formula in labels
-        for piece in branches(formula)
+        for piece in pieces(formula, s)
         for end in (sp.oo, -sp.oo)
     ]
     return list(dict.fromkeys([*filter(_is_real, ends), sp.S.Zero, sp.S.One, sp.S.NegativeOne]))
@@ -179,8 +163,8 @@ def _onset_candidates(loss: sp.Expr, labels: list[sp.Expr]) -> Iterator[sp.Expr]
     """The γ with t′ = 0 at each inflection, end of a piece and infinity. SymPy can miss a root."""
     for value in labels:
         fixed = elementary(loss).subs({label: value, s: 0})
-        edges = [root for e in switches(fixed, x) for piece in branches(e) for root in _roots(piece)]
-        for piece in branches(fixed):
+        edges = [root for e in switches(fixed, x) for piece in pieces(e, x) for root in _roots(piece)]
+        for piece in pieces(fixed, x):
             slope, bend = birth_conditions(piece)
             if slope.has(gamma):
                 strength = linear_root(slope, gamma)

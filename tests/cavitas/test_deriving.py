@@ -33,6 +33,7 @@ def test_the_sigmoids_parametrisation_and_thresholds():
         ({"activation": "max(0, x)"}, 0),
         ({"activation": "x^2"}, 0),  # the labels have no bound
         ({"activation": "x"}, None),
+        ({"activation": "exp(-x^2)"}, sp.S.Half),  # at the label's limit, on a peak that is flat in doubles
         ({"loss": "log(1 + (x - label)^2/9)"}, 36),
         ({"loss": "1 - exp(-(x - label)^2/2)"}, sp.exp(sp.Rational(3, 2)) / 2),
         ({"loss": "where(abs(x - label) < 1, (1 - (1 - (x - label)^2)^3)/6, 1/6)"}, sp.Rational(5, 4)),
@@ -74,6 +75,12 @@ def test_a_parameter_without_a_value_costs_only_the_onset():
     assert "needs a value of k" in theory.equations[-1].note
     with pytest.raises(cavitas.InputError, match="k=VALUE"):
         theory.gap_onset  # noqa: B018
+
+
+@pytest.mark.slow
+def test_an_average_in_the_model_costs_only_the_onset():
+    theory = cavitas.derive(CavityModel(activation="gauss(tanh(x + z), z)"))
+    assert "Gaussian average" in theory.equations[-1].note
 
 
 def test_the_gap_curve_is_where_the_field_has_a_flat_inflection():
