@@ -6,11 +6,13 @@ from typing import Any
 
 import sympy as sp
 
+from cavitas.codegen.arithmetic import LIBM
 from cavitas.codegen.expressions import closed, derivative
 from cavitas.codegen.functions import Function, Library
 from derive import symbols as sym
 from derive.cavity import meanfield, notation, responses
 from derive.cavity.model import TeacherPart
+from derive.cavity.onset import birth_curve
 from derive.cavity.theory import CavityTheory
 from derive.errors import InputError
 from derive.kinks import smooth_diff
@@ -93,7 +95,8 @@ def cavity_library(theory: CavityTheory) -> Library:
     for k, part in enumerate(theory.teacher, 1):
         suffix = f"_{k}" * (len(theory.teacher) > 1)
         functions += [replace(f, name=f.name + suffix) for f in _of_part(theory, part, own)]
-    functions += _gap_birth(theory, own)
+    # Where a piece of the activation is straight no gap is born, and the curve divides by 0.
+    functions += [replace(f, expr=f.expr.xreplace({sp.zoo: sp.nan})) for f in _gap_birth(theory, own)]
     labels = {"label": (1.0, -1.0)} if theory.model.binary else {}
     outputs = {"f": (0.02, 0.1, 0.2, 0.6, 0.9, 1e-9)}
     samples = _CAVITY_SAMPLES | labels | outputs | _own_samples(theory.model.parameters)
@@ -142,6 +145,11 @@ def _of_part(theory: CavityTheory, part: TeacherPart, own: tuple[sp.Symbol, ...]
 
 def _gap_birth(theory: CavityTheory, own: tuple[sp.Symbol, ...]) -> Iterator[Function]:
     if curve := theory.output_curve:
+        if {e.func.__name__ for e in sp.Tuple(curve.gamma, curve.W).atoms(sp.Function)} - set(LIBM):
+            # The inverse of the activation, such as erfinv, is in no library. So go along x instead.
+            born = birth_curve(theory.loss)
+            assert born, "the conditions of a squared error are linear in γ and the label"
+            curve = replace(curve, gamma=born[0], W=born[1] - curve.centre)
         along = notation.f if curve.gamma.has(notation.f) or curve.W.has(notation.f) else x
         where = "the output f" if along is notation.f else "the activation x"
         yield Function("gap_gamma", (along, *own), curve.gamma, f"The γ at which a gap is born at {where}.")

@@ -51,6 +51,14 @@ def test_the_self_tests_of_more_models(tools, tmp_path, model, parameters):
     assert tools.checks_passed(tmp_path) > 35
 
 
+@pytest.mark.slow
+def test_an_activation_with_a_straight_piece(tools, tmp_path):
+    cavitas.generate(
+        cavitas.CavityModel(activation="where(x > 0, x, exp(x) - 1)"), lang=tools.lang, out=tmp_path
+    )
+    assert tools.checks_passed(tmp_path) > 140
+
+
 def test_the_optimal_modulation_forty_standard_deviations_out(tools, tmp_path, monkeypatch):
     rho, length = 0.8, 1.5
     with mp.workdps(40):
@@ -92,6 +100,15 @@ def test_the_cavity_kernels_satisfy_the_equations_at_a_solution(tmp_path):
     means = [alpha * np.sum(weight * k[f"{name}_integrand"](x, s, gamma)) / weight.sum() for name in names]
     assert means == pytest.approx([1 - gamma * lam, R, q - R**2, 0.538049], rel=2e-6)
     assert k["gap_gamma"](f=0.1) == pytest.approx(0.46 / (2 * 0.01 * 0.81 * 0.73), rel=1e-14)
+
+
+def test_a_gap_is_born_where_the_kernels_say_for_an_activation_with_no_elementary_inverse(tmp_path):
+    k = kernels(tmp_path, cavitas.CavityModel(activation="erf(x)"))
+    gamma, label = k["gap_gamma"](x=-1.2), k["gap_W"](x=-1.2)
+    s = float(mp.erfinv(label))
+    assert [k[name](-1.2, s, gamma) for name in ("cavity_field_dx", "cavity_field_dx2")] == pytest.approx(
+        [0, 0], abs=1e-10
+    )
 
 
 def test_the_online_kernels_give_the_flow_of_hebbs_rule(tmp_path):
