@@ -90,7 +90,8 @@ class _Integrand:
         edges = [piece for z in args for e in switches(expr, z) for piece in pieces(e, z)]
         edges += [z - c - k * w for z in args for c, w in landmarks(expr, z) for k in _FLANKS if _narrow(w)]
         self.value = kernel(args, [expr])
-        self.edges = {e: kernel(args, [e]) for e in dict.fromkeys(edges)}
+        # An edge inside a Gaussian average holds its variable, and is smoothed away.
+        self.edges = {e: kernel(args, [e]) for e in dict.fromkeys(edges) if e.free_symbols <= set(args)}
 
     def mesh(self, teacher: Teacher, state: State, level: Level) -> Array:
         """The solver's, cut where an edge meets x = t = the mean of t. With a small σ that is where it is."""

@@ -104,6 +104,13 @@ def test_an_average_that_does_not_exist_is_withheld(expr):
         cavitas.average("ridge", expr, **MILD)
 
 
+@pytest.mark.slow
+def test_a_kink_inside_a_gaussian_average():
+    found = cavitas.solve("ridge", **MILD)[0]
+    mean = cavitas.average("ridge", "gauss(abs(t + z), z)", solution=found)
+    assert mean == pytest.approx(np.sqrt(2 * (1 + found.q) / np.pi), rel=1e-8)
+
+
 def test_a_declared_name_beats_the_theorys():
     model = CavityModel(loss="gamma*(x - label)^2", parameters={"gamma": 7})
     assert cavitas.average(model, "gamma", **MILD) == pytest.approx(7)
