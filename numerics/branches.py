@@ -94,7 +94,7 @@ def _brief(points: Table, *axes: Axis) -> Table:
     columns = [key for key in _BRIEF if key not in [axis.name for axis in axes]]
     return Table(
         Record(
-            ({"kind": point.kind} if "kind" in point else {})
+            {key: point[key] for key in ("kind", "line") if isinstance(point.get(key), str)}
             | {axis.name: parameter_of(point, axis.name) for axis in axes}
             | {key: point[key] for key in columns if key in point}
         )

@@ -18,14 +18,19 @@ from numerics.branches import Diagram
 from numerics.records import Table, parameter_of
 
 _PIXELS = 600
-_SHADES = ("#dcecf7", "#fbe3cf", "#d9f0e6", "#f3e0ec", "#f8f3cf", "#e0def3", "#d5e8e8", "#eadfd3", "#f6d5d5")
-_ONLINE = {
-    "robust": ("robust learning", _SHADES[0]),
-    "imperfect": ("imperfect learning", _SHADES[1]),
-    "none": ("no learning", "#e2e2e2"),
-    "robust or none": ("robust or no learning, by the start", _SHADES[2]),
+_BLUE, _ORANGE, _GREEN, _GREY = "#dcecf7", "#fbe3cf", "#d9f0e6", "#e2e2e2"
+_KNOWN = {
+    "robust": ("robust learning", _BLUE),
+    "imperfect": ("imperfect learning", _ORANGE),
+    "none": ("no learning", _GREY),
+    "robust or none": ("robust or no learning, by the start", _GREEN),
+    "stable": ("stable", _BLUE),
+    "gapped": ("gapped", _ORANGE),
+    "no solution": ("no solution", _GREY),
 }
+_OTHER_SHADES = (_GREEN, "#f3e0ec", "#f8f3cf", "#d9d6f2", "#c5e3e3", "#e3d5c5", "#f6cfcf")
 _ROOMY = 0.062  # of the plot's size: a region with a circle of this radius in it can hold its name
+_LINE = 0.04  # of the plot's size: the height of a line of that name
 
 
 def plot_diagram(
@@ -49,22 +54,20 @@ def draw_diagram(
         look = LOOKS[line.kind]
         style = {"linestyle": look.dashes, "color": colour or look.colour, "linewidth": 1.4}
         (named[look.name],) = axes.plot(*_places(diagram, line.points), **style)
-    for event in diagram.events:
-        look = LOOKS[event.kind]
+    for event in diagram.events:  # one at λ = 0 lies off a logarithmic axis, and is shown on its edge
+        look, place = LOOKS[event.kind], [np.clip(parameter_of(event, a.name), a.low, a.high) for a in (x, y)]
         style = {"color": colour or "black", "ms": 11 if event.kind == "cusp" else 6, "mfc": "white"}
-        (named[look.name],) = axes.plot(
-            *_places(diagram, Table([event])), look.marker, clip_on=False, **style
-        )
+        (named[look.name],) = axes.plot(*place, look.marker, clip_on=False, **style)
     if y.name == f"{x.name}_est" or x.name == f"{y.name}_est":
         ends = [max(x.low, y.low), min(x.high, y.high)]
-        diagonal = np.linspace(*ends, 400) if ends[0] < ends[1] else []
+        diagonal = np.linspace(ends[0], ends[1], 400 if ends[0] < ends[1] else 0)
         (named["correct estimate"],) = axes.plot(diagonal, diagonal, ":", color="grey", linewidth=1)
     if label:
         axes.plot([], [], color=colour or "black", label=label)
     axes.set(xscale="log" if x.log else "linear", yscale="log" if y.log else "linear")
     if shade and (named := named | _shaded(axes, diagram)):
-        place = {"loc": "upper center", "bbox_to_anchor": (0.5, -0.13), "ncols": 2}
-        axes.legend(named.values(), named, frameon=False, fontsize="small", **place)
+        below = {"loc": "upper center", "bbox_to_anchor": (0.5, -0.13), "ncols": 2}
+        axes.legend(named.values(), named, frameon=False, fontsize="small", **below)
     axes.set(
         xlabel=_axis_label(x.name), ylabel=_axis_label(y.name), xlim=(x.low, x.high), ylim=(y.low, y.high)
     )
@@ -92,17 +95,18 @@ def _shaded(axes: Any, diagram: Diagram) -> dict[str, Patch]:
     if not roomiest:
         return {}
     nearest = ndimage.distance_transform_edt(names < 0, return_distances=False, return_indices=True)
-    looks = [_ONLINE.get(name, (name, shade)) for name, shade in zip(roomiest, cycle(_SHADES))]
+    spare = cycle(_OTHER_SHADES)
+    looks = [_KNOWN.get(name) or (name, next(spare)) for name in roomiest]
     image = np.array([to_rgba(shade) for _, shade in looks])[names[tuple(nearest)]]
     axes.pcolormesh(
         diagram.x.grid(_PIXELS + 1), diagram.y.grid(_PIXELS + 1), image, rasterized=True, zorder=0
     )
     narrow = {}
     for (caption, shade), (room, across, up) in zip(looks, roomiest.values(), strict=True):
-        if room < _ROOMY:
+        text = textwrap.fill(plain(caption), max(10, int(100 * room)), break_long_words=False)
+        if room < max(_ROOMY, _LINE * (text.count("\n") + 2) / 2):
             narrow[caption] = Patch(facecolor=shade, edgecolor="grey", linewidth=0.5)
         else:
-            text = textwrap.fill(plain(caption), max(10, int(100 * room)), break_long_words=False)
             axes.text(across, up, text, transform=axes.transAxes, ha="center", va="center", fontsize="small")
     return narrow
 

@@ -8,7 +8,7 @@ from matplotlib.figure import Figure
 
 from cavitas.plots.events import LOOKS
 from cavitas.plots.style import COLOURS, PathLike, label_of, new_figure, plain, save
-from cavitas.plots.sweep import chosen_keys, setting, spans_decades
+from cavitas.plots.sweep import chosen_keys, setting, spans_decades, state_between
 from numerics.branches import Trace
 from numerics.records import Record, parameter_of
 
@@ -54,6 +54,8 @@ def draw_trace(axes: Any, trace: Trace, key: str, colour: Any = None, label: str
             axes.plot(*places(piece), _DASHES[state], color=colour or COLOURS[not stable])
     for event in trace.events:
         axes.plot(*places([event]), **_mark(event.kind, colour or "black"))
+        if event.kind == "transition" and not colour:
+            axes.axvline(parameter_of(event, along), color="grey", linewidth=0.6, zorder=0)
     if label:
         axes.plot([], [], color=colour or COLOURS[0], label=label)
     axes.set(xlabel=label_of(along), ylabel=label_of(key), xscale="log" if trace.axis.log else "linear")
@@ -62,9 +64,8 @@ def draw_trace(axes: Any, trace: Trace, key: str, colour: Any = None, label: str
 
 def _look(one: Record, other: Record) -> tuple[str, bool]:
     """The state and stability between neighbours. An event belongs to both sides, so it has no say."""
-    ordinary = [point for point in (one, other) if "kind" not in point] or [one, other]
-    state = max((point.get("state") or "ground" for point in ordinary), key=list(_DASHES).index)
-    return state, all(point.get("stable", True) for point in ordinary)
+    ordinary = [point for point in (one, other) if "kind" not in point]
+    return state_between(one, other), all(point.get("stable", True) for point in ordinary or (one, other))
 
 
 def _mark(kind: str, colour: Any = "black") -> dict[str, Any]:

@@ -24,7 +24,7 @@ LENGTH_RATE = Notation("dlnJ/dα", r"\frac{d\ln J}{d\alpha}")
 
 def online_theory(model: OnlineModel, values: Mapping[str, sp.Expr]) -> "OnlineTheory":
     """A parameter that is not given stays a symbol, but an estimate follows a true value that is given."""
-    followed = {p.name: values[p.default] for p in model.parameters.all if p.default in values}
+    followed = {p.name: values[str(p.default)] for p in model.parameters.all if p.default in values}
     alone = {"K": sp.S.One} if model.machine == "perceptron" else {}
     kind = OptimalTheory if model.modulation is None else RuleTheory
     return kind(model, tuple((followed | alone | dict(values)).items()))

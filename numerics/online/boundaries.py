@@ -2,8 +2,9 @@
 
 import math
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from functools import cache
+from itertools import pairwise
 
 import numpy as np
 
@@ -12,7 +13,6 @@ from derive.online.model import OnlineModel
 from derive.parameters import Values
 from numerics.branches import Axis, Diagram, Line, Trace
 from numerics.contours import zero_lines, zeros
-from numerics.online.optimal import OptimalStudent
 from numerics.online.solving import record, solve, solve_many, student
 from numerics.online.student import Student
 from numerics.records import Record, Table, parameter_of
@@ -21,6 +21,7 @@ _MARGINS: dict[str, Callable[[Student], float]] = {
     "robust_boundary": lambda learner: learner.robust_margin(),
     "learning_boundary": lambda learner: learner.learning_margin(),
 }
+_STEP, _HALVINGS = 0.02, 4  # neighbours whose e_g differ by more get a point between them
 _REGIONS = {
     (True, True): "robust",
     (False, True): "imperfect",
@@ -47,27 +48,47 @@ def trace(model: OnlineModel, values: Values, axis: Axis) -> Trace:
     def place(point: Record) -> float:
         return float(parameter_of(point, axis.name))
 
-    first = student(model, at(axis.low))
-    events = []
-    for kind, margin in _MARGINS.items() if axis.name != "alpha" else ():
-        places = zeros(lambda v, m=margin: m(student(model, at(v))), axis, first.resolution, first.smallest)
-        events += [_event(model, at(value), kind) for value in places]
-    events.sort(key=place)
-    grid = axis.grid(121 if axis.name == "alpha" else 2 * first.resolution - 1)
-    solved = list(solve_many(model, map(at, grid)))
-    failures = [found for found in solved if isinstance(found, CavitasError)]
-    if len(failures) == len(solved):
-        raise failures[0]
-    if failures:
-        warnings.warn(
-            f"{len(failures)} of the points are left out: {failures[0]}", SearchWarning, stacklevel=2
+    found = [] if axis.name == "alpha" else [e for kind in _MARGINS for e in _events(model, at, axis, kind)]
+    events = sorted(found, key=place)
+    points = {
+        place(event): Record({key: value for key, value in event.items() if key != "kind"})
+        for event in events
+        if axis.low < place(event) < axis.high
+    }
+    grid = axis.grid(121 if axis.name == "alpha" else 2 * student(model, at(axis.low)).resolution - 1)
+    wanted = [v for v in grid if not any(math.isclose(v, known, rel_tol=1e-10) for known in points)]
+    failures: dict[float, CavitasError] = {}
+    for _ in range(_HALVINGS + 1):
+        for value, solved in zip(wanted, solve_many(model, map(at, wanted)), strict=True):
+            if isinstance(solved, CavitasError):
+                failures[value] = solved
+            else:
+                points[value] = solved[0]
+        steep = (
+            pair for pair in pairwise(sorted(points)) if abs(points[pair[0]].eg - points[pair[1]].eg) > _STEP
         )
-    points = [found[0] for found in solved if not isinstance(found, CavitasError)]
-    inner = [event for event in events if axis.low < place(event) < axis.high]
-    points = [p for p in points if not any(math.isclose(place(p), place(e), rel_tol=1e-10) for e in inner)]
-    points += [Record({key: value for key, value in event.items() if key != "kind"}) for event in inner]
-    ordered = sorted(points, key=place)
-    return Trace(axis, Table(Record(point, branch=0) for point in ordered), Table(events))
+        middles = (axis.value(sum(map(axis.fraction, pair)) / 2) for pair in steep)
+        wanted = [value for value in middles if value not in failures]
+    for failure in list(failures.values())[:1]:
+        if not points:
+            raise failure
+        warnings.warn(f"{len(failures)} of the points are left out: {failure}", SearchWarning, stacklevel=2)
+    return Trace(axis, Table(Record(points[value], branch=0) for value in sorted(points)), Table(events))
+
+
+def _events(model: OnlineModel, at: Callable[[float], Values], axis: Axis, kind: str) -> Iterator[Record]:
+    """The error of each includes that of its place, from the margin's own error and its slope."""
+
+    def margin(value: float) -> float:
+        return _MARGINS[kind](student(model, at(value)))
+
+    first = student(model, at(axis.low))
+    for value in zeros(margin, axis, first.resolution, first.smallest):
+        event, error = _event(model, at(value), kind), first.boundary_error
+        if kind == "robust_boundary" and value and (noise := student(model, at(value)).margin_error()):
+            low, high = max(value * 0.99, axis.low), min(value * 1.01, axis.high)
+            error += noise * (high - low) / value / max(abs(margin(high) - margin(low)), noise)
+        yield Record(event, error=max(error, event.get("error", 0)))
 
 
 def _event(model: OnlineModel, values: Values, kind: str) -> Record:
@@ -91,14 +112,10 @@ def phases(model: OnlineModel, values: Values, x: Axis, y: Axis) -> Diagram:
         return student(model, at(across, up))
 
     first = learner(x.low, y.low)
-    costly = (
-        isinstance(first, OptimalStudent) and first.setting.machine == "committee" and first.setting.K > 5
-    )
-    count = 11 if costly else first.resolution
     lines = [
         Line(kind, Table(_event(model, at(*place), kind) for place in places))
         for kind, margin in _MARGINS.items()
-        for places in zero_lines(lambda *p, m=margin: m(learner(*p)), x, y, count, first.smallest)
+        for places in zero_lines(lambda *p, m=margin: m(learner(*p)), x, y, first.resolution, first.smallest)
     ]
 
     def region(across: float, up: float) -> str:

@@ -49,7 +49,7 @@ def _integrated(setting: Setting, true: float, believed: float, pieces: Iterable
     """What each piece adds to g_1, g_2 and g_3."""
     log_floor = np.log(setting.believed.flip) - formulas.log_fidelity(setting.believed.flip)
     deepest = max(log_floor, -(furthest_surprise(setting, true, believed) ** 2) / 2 - _DEEP)
-    first, last = int(np.floor(_squeezed(deepest))), int(max(log_floor, 0)) + 28
+    first, last = int(np.floor(_squeezed(np.array(deepest)))), int(max(log_floor, 0)) + 28
     gathered = []
     for others in pieces:
         kappa = np.logaddexp(log_floor, others.log_won) - others.log_tied

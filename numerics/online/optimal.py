@@ -35,6 +35,10 @@ class OptimalStudent(Student):
     setting: Setting
 
     @property
+    def resolution(self) -> int:
+        return 11 if self.setting.machine == "committee" and self.setting.K > 5 else 21
+
+    @property
     def _idle(self) -> bool:
         """A student who believes the labels to be random never moves."""
         return self.setting.believed.flip == 0.5
@@ -68,6 +72,11 @@ class OptimalStudent(Student):
             return -1.0  # the cost of a step outgrows its gain without bound
         return averages(*_near_one(_learning(self.setting)), sign_only=True).lean
 
+    def margin_error(self) -> float:
+        if self.setting.machine == "parity" or not self.setting.believed.spread:
+            return 0.0
+        return 3 * averages(*_near_one(_learning(self.setting))).share_error
+
     def _lean(self, place: float) -> float:
         if place >= _BLIND:
             return self.learning_margin()
@@ -86,7 +95,10 @@ class OptimalStudent(Student):
         start = _BLIND if rho0 is None else min(max(_place(rho0), self._end), _BLIND)
         lean = self._lean(start)
         if start == _BLIND and abs(lean) < _ROUNDING:  # on the boundary, the next order decides
-            start, lean = places[1], self._lean(places[1])
+            leans = ((place, self._lean(place)) for place in places[1:])
+            start, lean = next((pair for pair in leans if abs(pair[1]) > 1e-8), (start, 0.0))
+            if lean <= 0:
+                return self.ending("none", math.inf, 0.0)
         rising = lean > 0
         path = [p for p in places if p < start] if rising else [p for p in places[::-1] if p > start]
         for place in path:
@@ -114,7 +126,15 @@ class OptimalStudent(Student):
 
     def _fixed_point(self, one: float, other: float) -> Outputs:
         tolerance = 1e-12 if self.setting.machine == "parity" else 1e-9
-        place = brentq(self._lean, one, other, xtol=tolerance, maxiter=200)
+
+        def lean(place: float) -> float:
+            """It is 0 well within its own error, which ends the search early where the averages are rough."""
+            if not self._end < place < _BLIND:
+                return self._lean(place)
+            found = averages(self.setting, math.exp(place), sign_only=True)
+            return found.lean if abs(found.lean) > found.share_error / 30 else 0.0
+
+        place = brentq(lean, one, other, xtol=tolerance, maxiter=200)
         here, beside = (averages(self.setting, math.exp(place + step)) for step in (0, 0.02))
         slope = abs(beside.lean - here.lean) / 0.02
         error = (3 * here.share_error + abs(here.lean)) / max(slope, 1e-300) + tolerance

@@ -87,7 +87,8 @@ def _lanczos(values: np.ndarray, root: np.ndarray, count: int) -> tuple[np.ndarr
             vector -= basis[:k].T @ (basis[:k] @ vector)
         couplings[k - 1] = np.linalg.norm(vector)
         basis[k] = vector / couplings[k - 1]
-    return *eigh_tridiagonal(np.zeros(count), couplings), basis
+    nodes, vectors = eigh_tridiagonal(np.zeros(count), couplings)
+    return nodes, vectors, basis
 
 
 @lru_cache(maxsize=16)
@@ -117,7 +118,7 @@ def by_multisets(setting: Setting, true: float, believed: float, count: int) -> 
         chosen = kept[start : start + _CHUNK]
         index = states[:, chosen].astype(np.intp)
         if underflows:
-            logs = won_and_tied(log_ayes[index], log_noes[index], LOGS)
+            logs = list(won_and_tied(log_ayes[index], log_noes[index], LOGS))
         else:
             logs = _believed(np.exp(log_ayes)[index], np.exp(log_noes)[index])
         truth = np.exp(logs) if true == believed else won_and_tied(true_ayes[index], true_noes[index])

@@ -27,10 +27,10 @@ class RuleStudent(Student):
     own: tuple[float, ...]
     start: tuple[float | None, float]  # ρ0 and J0, on which a rule's phase may depend
 
-    smallest = 1e-9
+    smallest, boundary_error = 1e-9, 1e-7
 
     @property
-    def resolution(self) -> int:  # type: ignore[override]
+    def resolution(self) -> int:
         return 21 if rule_flow(self.model).scale_free else 5
 
     def _terms(self, state: np.ndarray) -> np.ndarray:
@@ -94,13 +94,13 @@ def _verdict(student: RuleStudent, alpha: float, stretches: list[float], settled
     if stretch < -25:
         return student.ending("none", -0.0, settled)
     if abs(before) < settled and abs(change) <= max(abs(before), settled / 200):
-        if abs(stretch) < 10 * settled:
+        if abs(stretch) < 20 * settled:
             return student.ending("none", math.inf, settled)
         error = 3 * settled * max(1, 1 / abs(stretch))
         return student.ending("imperfect" if stretch > 0 else "none", 1 / math.sinh(stretch), error)
     if stretch < 5 or change < 0.02 or abs(change - before) > settled:
         return None
-    exponent, error = change / math.log(10), 10 * settled
+    exponent, error = float(change) / math.log(10), 10 * settled
     simple = float(Fraction(exponent).limit_denominator(60))
     if abs(simple - exponent) < 5 * settled:
         exponent = simple

@@ -43,7 +43,7 @@ class RuleFlow:
         length = np.exp(np.clip(state[1], -150, 150))
         values = (overlap, *angles, sharpness / max(abs(overlap), 1e-100), length, noise.flip, *own)
         finest = 1 / max(cotangent, 1)
-        bridge = np.geomspace(9 * finest, 1, 12) if finest < 0.01 else []
+        bridge = np.geomspace(9 * finest, 1, 12) if finest < 0.01 else np.empty(0)
         half = np.unique(np.concatenate([graded([sharpness, cotangent]), finest * _NEAR_ZERO, bridge, _TAIL]))
         with np.errstate(all="ignore"):
             ends = self._with_zeros(np.concatenate([-half[:0:-1], half]), values)

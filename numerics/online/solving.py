@@ -37,7 +37,7 @@ def solve(model: OnlineModel, values: Values) -> list[Record]:
 
 def solve_many(model: OnlineModel, points: Iterable[Values]) -> Iterator[list[Record] | CavitasError]:
     """Neighbours that differ in α alone lie on one learning curve, which is followed once."""
-    for _, group in groupby(points, lambda values: values | {"alpha": "alpha" in values}):
+    for _, group in groupby(points, lambda values: values | {"alpha": float("alpha" in values)}):
         run = list(group)
         for values, found in zip(run, _outputs(model, run), strict=True):
             yield found if isinstance(found, CavitasError) else [record(model, values, found)]

@@ -21,8 +21,13 @@ PERFECT = 100.0  # −ln r of a student who starts at ρ = 1
 
 class Student(ABC):
     setting: Setting
-    resolution = 21  # samples of the margins along each axis of a diagram
     smallest = 1e-300  # a boundary nearer than this to a parameter's zero is put at zero
+    boundary_error = 1e-10  # relative, apart from what an error of the margin adds
+
+    @property
+    @abstractmethod
+    def resolution(self) -> int:
+        """Samples of the margins along each axis of a trace or diagram. Fewer where each is costly."""
 
     @abstractmethod
     def curve(self, rho0: float, J0: float, tolerance: float, strained: bool = False) -> Curve:
@@ -43,6 +48,10 @@ class Student(ABC):
     @abstractmethod
     def learning_margin(self) -> float:
         """Positive if a small overlap grows."""
+
+    def margin_error(self) -> float:
+        """Of the robust margin, where it is more than rounding."""
+        return 0.0
 
     def along(self, rho0: float, J0: float, alphas: Sequence[float]) -> Iterator[Outputs | CavitasError]:
         """The student at each of these rising values of α."""

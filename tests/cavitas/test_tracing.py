@@ -7,7 +7,9 @@ from pytest import approx
 import cavitas
 from cavitas.plots.phases import plot_diagram
 from cavitas.plots.trace import plot_trace
+from derive.model_files import load
 from numerics.branches import Axis, Diagram, Line
+from numerics.online import boundaries
 from numerics.records import Record, Table
 
 
@@ -22,6 +24,9 @@ def test_trace_locates_both_boundaries_once(cli, tmp_path):
     assert found == [("learning_boundary", approx(0.1)), ("robust_boundary", approx(0.149730202752))]
     places = [point["flip_est"] for point in run.json["points"]]
     assert places == sorted(set(places)) and (places[0], places[-1]) == (0, 0.5)
+    assert (
+        sum(point["phase"] == "imperfect" for point in run.json["points"]) > 15
+    )  # they crowd where it is steep
     assert (tmp_path / "trace.png").read_bytes().startswith(b"\x89PNG")
 
 
@@ -85,6 +90,17 @@ def test_a_committee_s_diagram_in_noise_levels():
         assert [found[0].phase for found in sides] == ["robust", "imperfect"]
 
 
+@pytest.mark.slow
+def test_a_boundary_from_sobol_points_says_how_sure_it_is():
+    model = load("committee")
+
+    def at(believed):
+        return model.parameters.bind({"K": 25, "omega": 0.5, "omega_est": believed})
+
+    (event,) = boundaries._events(model, at, Axis("omega_est", 0.6, 0.75), "robust_boundary")
+    assert 1e-6 < event.error < 1e-2
+
+
 def test_regions_are_named_once_each_also_on_logarithmic_axes():
     asked = []
 
@@ -94,8 +110,9 @@ def test_regions_are_named_once_each_also_on_logarithmic_axes():
 
     points = Table(Record(a=value, b=value) for value in np.geomspace(1e-6, 1, 5))
     axes = Axis("a", 1e-6, 1, log=True), Axis("b", 1e-6, 1, log=True)
-    cusp = Table([Record(kind="cusp", a=1e-3, b=1e-3)])
+    cusp = Table([Record(kind="cusp", a=1e-3, b=0)])  # off the axis, where it must not upset the layout
     figure = plot_diagram(Diagram(*axes, (Line("fold", points),), cusp, region), None, "model", {})
+    assert figure.axes[0].lines[1].get_ydata() == [1e-6]
     assert len(asked) == 2 and figure.axes[0].get_yscale() == "log"
     assert set(texts(figure)) == {r"costs \$5", "below", "fold (spinodal)", "cusp"}
 

@@ -143,10 +143,12 @@ CLAIMS = [
         "online.universal.decay",
         "e_g falls as C/α with the perceptron's C: the ratio for parity K = 2, 3, 10 and committees of 3, 5.",
         (sp.S.One,) * len(MACHINES),
-        Estimate(
-            "each machine's own flow, integrated to α = 1e8",
-            lambda: _all_machines(lambda machine, K: late(machine, 1, K=K, flip=0.2, flip_est=0.1)),
-        ),
+        [
+            Estimate(
+                "each machine's own flow, integrated to α = 1e8",
+                lambda: _all_machines(lambda machine, K: late(machine, 1, K=K, flip=0.2, flip_est=0.1)),
+            )
+        ],
         f"{PAPER}, Eq. 8",
         steps=_decay_steps,
     ),
@@ -154,10 +156,14 @@ CLAIMS = [
         "online.universal.boundary",
         "The robust boundary is the perceptron's: the ratio of Λ_c for the same five machines.",
         (sp.S.One,) * len(MACHINES),
-        Estimate(
-            "the root of each machine's own flow as ρ → 1",
-            lambda: _all_machines(lambda machine, K: boundary(machine, "flip_est", _NEAR_ONE, K=K, flip=0.3)),
-        ),
+        [
+            Estimate(
+                "the root of each machine's own flow as ρ → 1",
+                lambda: _all_machines(
+                    lambda machine, K: boundary(machine, "flip_est", _NEAR_ONE, K=K, flip=0.3)
+                ),
+            )
+        ],
         _FIGURE,
     ),
     Claim(
@@ -177,17 +183,19 @@ CLAIMS = [
         "online.continuous",
         "The transition there is continuous: e_g of the new fixed point, a part in 1e8 below Λ_c.",
         Between(0, sp.Rational(1, 1000)),
-        Estimate("the fixed point of the flow", _error_just_outside),
+        [Estimate("the fixed point of the flow", _error_just_outside)],
         _FIGURE,
     ),
     Claim(
         "online.three_phases",
         "At λ = 0.3 a falling estimate, Λ = 0.2, 0.12, 0.05, meets three phases.",
         ("robust", "imperfect", "none"),
-        Estimate(
-            "the flow's fixed points",
-            lambda: tuple(solved(flip=0.3, flip_est=e).phase for e in (0.2, 0.12, 0.05)),
-        ),
+        [
+            Estimate(
+                "the flow's fixed points",
+                lambda: tuple(solved(flip=0.3, flip_est=e).phase for e in (0.2, 0.12, 0.05)),
+            )
+        ],
         _FIGURE,
     ),
     Claim(

@@ -125,54 +125,60 @@ CLAIMS = [
         "online.weight.coefficient",
         "Its coefficient depends on K, at fixed ω and at fixed inversion rate.",
         (True, True),
-        Estimate("the flow at ρ = 1 for K = 1, 2, 3", _coefficients_differ),
+        [Estimate("the flow at ρ = 1 for K = 1, 2, 3", _coefficients_differ)],
         f"{PAPER}, after Eq. 9",
     ),
     Claim(
         "online.weight.three_phases",
         "At K = 2 and ω = 0.5 a rising estimate, Ω = 0.6, 0.68, 0.8, meets the same three phases.",
         ("robust", "imperfect", "none"),
-        Estimate(
-            "the flow's fixed points",
-            lambda: tuple(solved(K=2, omega=0.5, omega_est=e).phase for e in (0.6, 0.68, 0.8)),
-        ),
+        [
+            Estimate(
+                "the flow's fixed points",
+                lambda: tuple(solved(K=2, omega=0.5, omega_est=e).phase for e in (0.6, 0.68, 0.8)),
+            )
+        ],
         _FIGURE,
     ),
     Claim(
         "online.weight.solid_lines",
         "The robust boundaries for K = 1, 2, 3 run from bottom to top.",
         True,
-        Estimate("the roots of the flow at ρ = 1, at three rates", _solid_lines_rise),
+        [Estimate("the roots of the flow at ρ = 1, at three rates", _solid_lines_rise)],
         f"{PAPER}, caption of Fig. 1",
     ),
     Claim(
         "online.weight.dashed_lines",
         "The learning boundaries for K = 1, 2, 3 run from left to right.",
         True,
-        Exact("Eq. 9 on the derived boundary", _dashed_lines_move_right),
+        [Exact("Eq. 9 on the derived boundary", _dashed_lines_move_right)],
         f"{PAPER}, caption of Fig. 1",
     ),
     Claim(
         "online.weight.slope",
         "The robust boundary reaches the origin with a nonzero slope, in inversion rates.",
         Between(0, None),
-        Estimate("Λ_w/λ_w on it at λ_w = 1e-5", _slope, [{"K": k} for k in _BRANCHES]),
+        [Estimate("Λ_w/λ_w on it at λ_w = 1e-5", _slope, [{"K": k} for k in _BRANCHES])],
         _FIGURE,
     ),
     Claim(
         "online.output_slope",
         "Under output noise, by contrast, it reaches the origin flat: Λ_c/λ at λ = 0.01.",
         Between(0, sp.Rational(1, 10**6)),
-        Estimate("the root of the flow as ρ → 1", _output_slope),
+        [Estimate("the root of the flow as ρ → 1", _output_slope)],
         _FIGURE,
     ),
     Claim(
         "online.large_noise",
         "At large noise both diagrams coincide: the ratio of their boundaries' distances from Λ = 1/2.",
         sp.S.One,
-        Estimate(
-            "the roots of both flows at a rate of 1/2 − 1e-7", _at_large_noise, [{"K": k} for k in _BRANCHES]
-        ),
+        [
+            Estimate(
+                "the roots of both flows at a rate of 1/2 − 1e-7",
+                _at_large_noise,
+                [{"K": k} for k in _BRANCHES],
+            )
+        ],
         _FIGURE,
     ),
 ]

@@ -112,8 +112,9 @@ def test_labels_that_are_almost_or_wholly_random():
     assert solve("hebb", flip=0.5).rho == 0
 
 
-def test_a_point_on_the_learning_boundary_learns_nothing():
-    assert solve("parity", flip=0.3, flip_est=0.1).phase == "none"
+@pytest.mark.parametrize("K", [1, 1000])
+def test_a_point_on_the_learning_boundary_learns_nothing(K):
+    assert solve("parity", K=K, flip=0.3, flip_est=0.1).phase == "none"
 
 
 @pytest.mark.slow
