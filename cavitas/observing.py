@@ -44,7 +44,12 @@ def distribution(
     record = _chosen(loaded, solution, parameters)
     values = values_of(loaded, record)
     with np.errstate(all="ignore"):
-        parts = components(teacher_at(compiled(loaded), values), state_of(loaded, record), field)
+        teacher = teacher_at(compiled(loaded), values)
+        if teacher.jumps_at(field):
+            raise InputError(
+                f"the label jumps at s = {field:g}; give an s on one side, as {field + 1e-6:.7g}"
+            )
+        parts = components(teacher, state_of(loaded, record), field)
         found = distribution_of(parts, field, record)
     if plot is not None:
         from cavitas.plots.distribution import distribution_figure

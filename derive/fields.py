@@ -40,9 +40,14 @@ def expression(value: Any, field: str, variables: Iterable[sp.Symbol], own: Iter
         try:
             expr = parse(value, names)
         except InputError as error:
-            raise InputError(f"{field}: {error}") from None
+            declare = "; if it is a parameter, declare it under parameters" * str(error).startswith(
+                "undefined name"
+            )
+            raise InputError(f"{field}: {error}{declare}") from None
     elif isinstance(value, sp.Expr):
         expr = rationalised(_renamed(value, field, names))
+    elif callable(value):
+        raise InputError(f"{field} must be text or a SymPy expression; a function cannot be differentiated")
     else:
         expr = exact(value, field)
     if expr.has(sp.I, sp.nan, sp.zoo, sp.oo, -sp.oo, sp.DiracDelta) or expr.atoms(AppliedUndef):

@@ -35,9 +35,8 @@ def load(model: ModelLike) -> Model:
         )
     path = builtin_files().get(model, Path(model)) if isinstance(model, str) else Path(model)
     if not path.suffix and not os.path.exists(path):
-        raise InputError(
-            f"no built-in model or file named '{model}'; {suggestion(str(model), builtin_files())}"
-        )
+        known = [f"{model}.toml"] if os.path.exists(f"{model}.toml") else builtin_files()
+        raise InputError(f"no built-in model or file named '{model}'; {suggestion(str(model), known)}")
     return _from_text(read_text(path), path)
 
 

@@ -36,6 +36,7 @@ _UNARY: dict[str, Callable[[sp.Expr], sp.Expr]] = {
     "H": H,
     "sigmoid": sigmoid,
     "softplus": softplus,
+    "relu": lambda z: sp.Max(0, z),
 }
 _EXTREMA = {"min": sp.Min, "Min": sp.Min, "max": sp.Max, "Max": sp.Max}
 _FORMS = {"where": "where(a < b, yes, no)", "diff": "diff(expr, x)", "gauss": "gauss(expr, z)"}
@@ -53,7 +54,8 @@ def parse(text: str, names: Mapping[str, sp.Expr] | None = None, *, free: bool =
         expr = within(MAX_SECONDS, lambda: builder.build(tree), None)
     except SyntaxError as error:
         place = builder.token_at(error.offset - 1).place if error.offset else len(text)
-        raise error_at(text, place, "a number, a name or a bracket is missing here") from None
+        bars = "; write |x| as abs(x)" if text.count("|") > 1 else ""
+        raise error_at(text, place, f"a number, a name or a bracket is missing here{bars}") from None
     except (RecursionError, MemoryError):
         raise InputError("the expression nests deeper than the limit") from None
     if expr is None:

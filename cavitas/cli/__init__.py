@@ -9,7 +9,7 @@ import pkgutil
 import sys
 import warnings
 from importlib import import_module
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
@@ -42,6 +42,19 @@ def _options(
     """Derive, solve and verify the order-parameter equations of learning."""
 
 
+_UsageError: Any = typer.BadParameter.__base__  # which Typer does not export
+
+
+def _usage_message(error: Any) -> str:
+    """One line, unless it is the help that a bare `cavitas` shows."""
+    message: str = error.format_message()
+    if message.startswith("Usage:"):
+        return message
+    if option := getattr(error, "option_name", "").lstrip("-"):
+        message += f"; a parameter is given as {option}=VALUE" * message.startswith("No such option")
+    return f"error: {' '.join(message.split())}"
+
+
 def main(argv: list[str] | None = None) -> None:
     """Exit status: 0 done; 1 refuted, or no solution; 2 bad input; 3 undecided."""
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # the matrices are small, and --jobs owns the cores
@@ -51,7 +64,10 @@ def main(argv: list[str] | None = None) -> None:
     with warnings.catch_warnings():
         warnings.showwarning = lambda message, *_, **__: print(f"warning: {message}", file=sys.stderr)
         try:
-            app(argv, prog_name="cavitas")
+            sys.exit(app(argv, prog_name="cavitas", standalone_mode=False) or 0)
+        except _UsageError as error:
+            print(_usage_message(error), file=sys.stderr)
+            sys.exit(2)
         except CavitasError as error:
             print(f"error: {error}", file=sys.stderr)
             sys.exit(2 if isinstance(error, InputError) else 1)

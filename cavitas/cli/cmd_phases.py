@@ -1,9 +1,9 @@
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 
 import cavitas
-from cavitas.cli.common import Assignments, JsonFlag, ModelArgument, assignments, print_json
+from cavitas.cli.common import Assignments, JsonFlag, ModelArgument, print_json, with_options
 
 
 def command(
@@ -16,7 +16,7 @@ def command(
 
     Example: cavitas phases parity K=2 rate=0:0.5 rate_est=0:0.5 --plot robustness.png
     """
-    given: dict[str, Any] = {"plot": plot, **assignments(words)}
+    given = with_options(model, words, plot=plot)
     found = cavitas.phases(model, **given)
     if as_json:
         print_json(lines=[vars(line) for line in found.lines], events=found.events)

@@ -1,9 +1,9 @@
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 
 import cavitas
-from cavitas.cli.common import Assignments, JsonFlag, ModelArgument, assignments, print_json
+from cavitas.cli.common import Assignments, JsonFlag, ModelArgument, print_json, with_options
 from cavitas.cli.scale import Jobs, Plot, Quantities, Scheduler, plot_later
 
 
@@ -33,8 +33,8 @@ def command(
 
     Example: cavitas simulate sigmoid N=200 samples=20 seed=1 alpha=3 lam=0.002 T=2
     """
-    given: dict[str, Any] = {"start": start, "hysteresis": hysteresis, "histogram": histogram, "bins": bins}
-    given |= {"plot": plot, "jobs": jobs, "scheduler": scheduler, "progress": True, **assignments(words)}
+    training = {"start": start, "hysteresis": hysteresis, "histogram": histogram, "bins": bins}
+    given = with_options(model, words, **training, plot=plot, jobs=jobs, scheduler=scheduler, progress=True)
     draw = plot_later(given, y)
     result = cavitas.simulate(model, **given)
     if as_json:

@@ -4,7 +4,7 @@ from typing import Annotated, Any
 
 import typer
 
-from cavitas.cli.common import Assignments, JsonFlag, ModelArgument, assignments, print_json
+from cavitas.cli.common import Assignments, JsonFlag, ModelArgument, print_json, with_options
 from cavitas.cli.scale import Jobs, Plot, Quantities, Scheduler, plot_later
 from derive.errors import NoSolution
 
@@ -27,8 +27,7 @@ def command(
     """
     from cavitas.sweeping import streamed, sweep
 
-    given: dict[str, Any] = {"out": out, "plot": plot, "jobs": jobs, "scheduler": scheduler, "progress": True}
-    given |= assignments(words)
+    given = with_options(model, words, out=out, plot=plot, jobs=jobs, scheduler=scheduler, progress=True)
     if y and given["plot"]:
         streamed(model, **given)  # checks the input, the plot's too, and solves nothing
     draw = plot_later(given, y)

@@ -1,9 +1,9 @@
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 
 import cavitas
-from cavitas.cli.common import Assignments, JsonFlag, ModelArgument, assignments, print_json
+from cavitas.cli.common import Assignments, JsonFlag, ModelArgument, print_json, with_options
 
 
 def command(
@@ -16,8 +16,7 @@ def command(
 
     Example: cavitas trace sigmoid alpha=3:8 lam=0.001 T=5 --plot branches.png
     """
-    given: dict[str, Any] = {"plot": plot, **assignments(words)}
-    found = cavitas.trace(model, **given)
+    found = cavitas.trace(model, **with_options(model, words, plot=plot))
     if as_json:
         print_json(points=found.points, events=found.events)
     else:

@@ -29,6 +29,16 @@ def assignments(words: list[str] | None) -> dict[str, str]:
     return given
 
 
+def with_options(model: str, words: list[str] | None, **options: Any) -> dict[str, Any]:
+    """A word such as out=1 sets the model's parameter if it has one of that name, and else the option."""
+    from derive.model_files import load
+
+    given = assignments(words)
+    clashing = options.keys() & given.keys()
+    own = {p.name for p in load(model).parameters.own} & clashing if clashing else set()
+    return options | {f"param.{name}" if name in own else name: value for name, value in given.items()}
+
+
 def print_json(**fields: Any) -> None:
     print(json.dumps(_plain(fields), indent=2, allow_nan=False))
 

@@ -7,7 +7,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from derive.errors import CavitasError
+from derive.errors import CavitasError, NoSolution
 from derive.parameters import Values
 from numerics.branches import Axis
 from numerics.cavity.paths import paths_from
@@ -22,7 +22,12 @@ from numerics.newton import Root
 def finished(system: System, roots: list[Root]) -> list[Solution]:
     solutions: list[Solution] = []
     for root in roots:
-        new = finish(system, root.y, root.point)
+        try:
+            new = finish(system, root.y, root.point)
+        except NoSolution:  # a root that only the source δ held up
+            if solutions or root is not roots[-1]:
+                continue
+            raise
         if not any(_same(new, old) for old in solutions):
             solutions.append(new)
     return solutions

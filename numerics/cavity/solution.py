@@ -9,7 +9,7 @@ import numpy as np
 
 from derive import symbols as sym
 from derive.cavity import meanfield as mf
-from derive.errors import NotConverged
+from derive.errors import NoSolution, NotConverged
 from derive.parameters import Values
 from numerics.cavity.averages import generalisation
 from numerics.cavity.inner import SMALL_LOSS
@@ -74,7 +74,7 @@ class Solution:
         stability = {
             "at": None if self.gapped else at,
             "gapped": self.gapped,
-            "stable": not self.gapped and at < 1,
+            "stable": not self.gapped and at < 1 + 2 * self.error,
         }
         return point_record(
             model.parameters, self.values, **known, **stability, state=state, error=self.error, **more
@@ -119,6 +119,8 @@ def finish(system: System, y: Array, near: Point | None = None, normal: Array | 
     if remaining > 1e-9:
         with suppress(NotConverged):
             return _checked(replace(system, source=0.0), root.y + [0, 0, math.log(remaining) / 2], None, None)
+    if max(abs(y[1]), math.exp(y[2])) < 1e-4 and abs(y[1]) > 1e-2 * math.exp(y[2]):
+        raise NoSolution("no finite solution: the loss does not fix the student's length, which falls to 0")
     # A smooth loss needs few terms. Near the edge of recovery the series has a small radius.
     for least, count in ((1e-6, 3), (1e-4, 5)):
         with suppress(NotConverged):

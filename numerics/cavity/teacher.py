@@ -41,6 +41,11 @@ class Teacher:
                 weight[mine], label[mine] = compiled_part.labelling(s[mine], *self.own)
         return weight, Losses(self.code, self.own, label, s)
 
+    def jumps_at(self, s: float) -> bool:
+        near = s + 1e-12 * (1 + abs(s)) * np.array([-1.0, 1.0])
+        labels = [self.labelled(np.full(2, part), near)[1].label for part in range(len(self.code.parts))]
+        return not all(np.isclose(low, high, rtol=1e-6, atol=1e-6) for low, high in labels)
+
     def surveyed(self) -> Array:
         """Values of s that show everything the labels do."""
         points = [_SURVEYED + 0.0123]

@@ -159,3 +159,8 @@ def test_a_minimum_at_an_end_warns():
 def test_bad_input_is_named(gapped, call, message):
     with pytest.raises(InputError, match=message):
         call(gapped)
+
+
+def test_no_distribution_at_a_jump_of_the_label():
+    with pytest.raises(cavitas.InputError, match="label jumps at s = 0"):
+        cavitas.distribution("hinge", s=0, alpha=2, lam=0.1)

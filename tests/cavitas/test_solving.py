@@ -34,6 +34,7 @@ def test_parameters_as_people_type_them(cli, words):
         (["alpha=2", "lam=0.1", "λ=1"], "lam"),
         (["alpha=2", "lam=0,1"], "lam"),
         (["alpha=2", "lam"], "lam"),
+        (["--alpha", "2"], "alpha=VALUE"),
         (["alpha=2", "lam=1", "search=1"], "search"),
     ],
 )

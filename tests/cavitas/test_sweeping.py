@@ -250,3 +250,10 @@ def test_the_plot_has_a_curve_for_each_branch_and_no_line_across_a_jump(tmp_path
 def test_bad_input_is_named_before_any_work(cli, solved, words, named):
     run = cli("sweep", "ridge", *words)
     assert run.status == 2 and named in run.err and not solved
+
+
+def test_a_parameter_named_like_a_flag_is_the_parameter(cli, tmp_path):
+    path = tmp_path / "named.toml"
+    path.write_text('loss = "out*(x - label)^2"\n[parameters]\nout = 1\n')
+    points = cli("sweep", path, "alpha=2", "lam=1", "out=1,2", "--json").json["points"]
+    assert [point["out"] for point in points] == [1, 2]

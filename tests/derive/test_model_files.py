@@ -50,7 +50,7 @@ def test_a_file_as_people_save_it_is_the_clean_one(saved, text):
         ("loss", "los", "unknown key 'los'.*did you mean 'loss'"),
         ("noise", "nosie", "did you mean 'noise'"),
         ('"0.9"', '"0.8"', "must sum to 1, but they sum to 0.9"),
-        ("k = 0.3", "c = 0.3", "loss: undefined name 'k'"),
+        ("k = 0.3", "c = 0.3", "loss: undefined name 'k'.*declare it"),
         ("k = 0.3", "k = 0.3\nalpha = 2", "'alpha' is reserved"),
         ("k = 0.3", "k = nan", "k must be a finite number"),
         ('"0.9"', '"0.9 + 0*s + step(s)"', "same noise"),

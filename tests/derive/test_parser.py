@@ -51,6 +51,7 @@ def test_a_greek_letter_is_its_name():
         ("x +", "missing"),
         ("a(x)", r"did you mean 'a\*\('"),
         ("x < 1", "where"),
+        ("2*|x|", r"abs\(x\)"),
         ("1/0", "infinite"),
         ("x +\n 2a", "line 2, column 3"),
         ("", "empty"),

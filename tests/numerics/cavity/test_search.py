@@ -182,3 +182,14 @@ def test_a_gaussian_average_in_a_model():
     assert blurred[0].R == pytest.approx(solve("ridge", alpha=2, lam=0.1)[0].R, rel=1e-9)
     with pytest.raises(InputError, match="closed form"):
         solve(CavityModel(loss="gauss(log(1 + (x + z - label)^2), z)"), alpha=2, lam=0.1)
+
+
+def test_a_marginal_at_average_counts_as_stable():
+    found = [solve(CavityModel(loss="abs(x - label)"), alpha=alpha, lam=0.1)[0] for alpha in (2, 3, 4)]
+    assert [(s.at, s.stable) for s in found] == [(pytest.approx(1), True)] * 3
+
+
+@pytest.mark.filterwarnings("ignore::cavitas.SearchWarning")
+def test_a_loss_with_no_scale():
+    with pytest.raises(NoSolution, match="does not fix the student's length"):
+        solve(CavityModel(loss="step(-label*x)", label="sign(s)"), alpha=3, lam=0.1, T=0.3)
