@@ -117,8 +117,11 @@ def finish(system: System, y: Array, near: Point | None = None, normal: Array | 
     # Q is nearly linear in δ, so this is the share of it that remains at δ = 0.
     remaining = 1 - 2 * _by_source(root.point, SOURCE)[2]
     if remaining > 1e-9:
-        with suppress(NotConverged):
+        try:
             return _checked(replace(system, source=0.0), root.y + [0, 0, math.log(remaining) / 2], None, None)
+        except NotConverged:
+            if remaining > 0.5:
+                raise
     if max(abs(y[1]), math.exp(y[2])) < 1e-4 and abs(y[1]) > 1e-2 * math.exp(y[2]):
         raise NoSolution("no finite solution: the loss does not fix the student's length, which falls to 0")
     # A smooth loss needs few terms. Near the edge of recovery the series has a small radius.
