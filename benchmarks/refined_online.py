@@ -47,13 +47,13 @@ def compare(name, parameters):
     values = model.parameters.bind(parameters)
     setting = Setting.of(model, values)
     if model.modulation is None:
-        velocity, tangent = _optimal(setting), math.exp
+        velocity, tangent, follow = _optimal(setting), math.exp, _followed
         start = math.log(formulas.tangent(values["rho0"]))
     else:
         velocity, tangent = _rule(model, setting, values), lambda stretch: 1 / math.sinh(stretch)
-        start = math.atanh(values["rho0"])
+        start, follow = math.atanh(values["rho0"]), _followed_implicitly
     if "alpha" in values and found.rho:
-        place, length = _followed(velocity, start, values["alpha"])
+        place, length = follow(velocity, start, values["alpha"])
         refined = setting.errors(tangent(place)) | ({"J": math.exp(length)} if abs(length) < 690 else {})
     elif found.get("phase") == "imperfect" and model.modulation is None:
         near = math.log(formulas.tangent(found.rho))
@@ -67,7 +67,7 @@ def compare(name, parameters):
         )
     elif found.get("phase") in ("robust", "imperfect"):
         late = 1e30 if found.phase == "robust" else 1e9
-        errors = setting.errors(tangent(_followed(velocity, start, late)[0]))
+        errors = setting.errors(tangent(follow(velocity, start, late)[0]))
         refined = {"coefficient": errors["eg"] * late**found.exponent} if found.phase == "robust" else errors
     else:  # nothing is learnt: a small overlap must shrink
         assert model.modulation is not None or _averages(setting, 1e8).lean < 0
@@ -122,11 +122,20 @@ def _followed(velocity, start, alpha):
 
     while now < end:
         later = min(now + 1, end)
-        ran = solve_ivp(
-            rate, (now, later), state, "DOP853", first_step=(later - now) / 8, rtol=3e-14, atol=1e-13
-        )
+        ran = solve_ivp(rate, (now, later), state, "DOP853", max_step=0.25, rtol=3e-14, atol=1e-13)
         moved, state, now = abs(ran.y[0, -1] - state[0]), ran.y[:, -1], later
         if moved < 1e-12 and ran.nfev > 200:
             growth, elapsed = velocity(state)[1], first * math.expm1(now)
             return state[0], state[1] + (growth * (alpha - elapsed) if abs(growth * elapsed) > 1e-9 else 0)
     return state
+
+
+def _followed_implicitly(velocity, start, alpha):
+    """A rule's flow may be stiff all the way, since its overlap can be a slave of its length."""
+    first = 1 / max(abs(velocity([start, 0.0])).max(), 1 / alpha)
+
+    def rate(time, state):
+        return first * math.exp(time) * velocity(state)
+
+    span = (0, math.log1p(alpha / first))
+    return solve_ivp(rate, span, [start, 0.0], "Radau", rtol=1e-13, atol=1e-10, max_step=0.5).y[:, -1]

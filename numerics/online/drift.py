@@ -36,12 +36,14 @@ def averages(setting: Setting, tangent: float, sign_only: bool = False) -> Avera
 @lru_cache(maxsize=1024)
 def _refined(setting: Setting, true: float, believed: float, sign_only: bool) -> Averages:
     method = committee if setting.machine == "committee" else parity
+    # A committee's first branch has one rule at every refinement, and that of parity is limited by rounding.
+    unseen = 3e-11 if method is committee else 1e-13 * (1 + setting.K / 100)
     best, before = None, np.zeros(2)
     for found in method.refinements(setting, true, believed):
         if best is None:
             best = found.within(np.ones(2))
             continue
-        change = found.distance(best) + 1e-13 * (1 + setting.K / 100) + 2e-15 * abs(found.scale)
+        change = found.distance(best) + unseen + 2e-15 * abs(found.scale)
         if max(found.distance(best)) < _tolerance(setting) or (
             sign_only and 50 * change[1] < abs(found.lean)
         ):

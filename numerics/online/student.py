@@ -16,6 +16,7 @@ from numerics.online.setting import Setting
 Outputs = dict[str, Any]
 TOLERANCES = (1e-12, 1e-9, 1e-6)  # of the integration: the first that does not stall is used
 WORST = 0.2  # the relative error beyond which a result is withheld
+_ROUNDING = 1e-10  # covers what no refinement shows
 PERFECT = 100.0  # −ln r of a student who starts at ρ = 1
 
 
@@ -79,7 +80,7 @@ class Student(ABC):
 
     def ending(self, phase: str, tangent: float, error: float, **law: float) -> Outputs:
         outputs = self.setting.errors(tangent) | {"phase": phase, "coefficient": None, "exponent": None}
-        return trusted(outputs | law, error)
+        return trusted(outputs | law, error + _ROUNDING)
 
 
 def as_tightly_as_possible(work: Callable[[float], Outputs]) -> Outputs:
