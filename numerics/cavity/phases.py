@@ -119,6 +119,8 @@ def _solution(locus: Locus, y: Array, normal: Array, near: object = None) -> Sol
     for rank in range(FINE, CHECK + 3):
         rough = replace(locus, system=replace(locus.system, rank=rank, source=_source(y, locus.system)))
         root = correct(rough, y, 3e-6 if rank == FINE else 2e-7, normal, near)
+        if locus.kind == "at" and abs(root.point.residual[-1]) > 1e-5:
+            root = correct(rough, root.y, 2e-7, normal)  # with a fresh gradient of the condition
         y, near = root.y, root.point
         checked = replace(rough, system=replace(rough.system, rank=rank + 1, extras=True))(y, near)
         step = np.abs(newton_step(checked, normal))
@@ -127,6 +129,8 @@ def _solution(locus: Locus, y: Array, normal: Array, near: object = None) -> Sol
             for s, p in zip(locus.system.free, y[-2:], strict=True)
         ]
         error = 10 * float(max(2 * step[:-2].max(), *(step[-2:] * rates))) + 1e-9
+        if locus.kind == "at":  # near the gap onset, the AT average moves far faster than the state
+            error = max(error, 2 * abs(float(checked.residual[-1])))
         if error < _ACCURACY:
             return replace(completed(checked.points[0], error), event=locus.kind)
     raise CavitasError(f"it is good only to a relative {error:.0e}")

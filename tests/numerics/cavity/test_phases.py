@@ -81,5 +81,5 @@ def test_lines_in_a_parameter_of_the_model():
     model = CavityModel(loss="1 - exp(-(x - label)^2/(2*c^2))", parameters={"c": 1})
     found = phases(model, Axis("c", 0.7, 3), Axis("alpha", 1, 6), lam=0.05, T=1)
     (line,) = (line for line in found.lines if line.kind == "at")
-    for point in line.points[::4]:
+    for point in line.points:
         assert solve(model, alpha=point.alpha, lam=0.05, T=1, c=point.c)[0].at == pytest.approx(1, rel=1e-6)
