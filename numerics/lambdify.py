@@ -16,7 +16,7 @@ from derive.gaussian import Gauss
 from derive.names import match
 from derive.parameters import rationalised
 from derive.sharing import share
-from derive.stable import stabilise
+from derive.stable import for_evaluation
 from numerics import backends
 from numerics.averages import Average
 
@@ -81,7 +81,7 @@ def kernel(args: Sequence[sp.Symbol], exprs: Sequence[sp.Expr], backend: str = "
     if backend not in ("numpy", "mpmath"):
         raise InputError(f"unknown backend {backend!r}; {suggestion(backend, ('numpy', 'mpmath'))}")
     plain, averages = _averages_as_calls([rationalised(sp.S(e)) for e in exprs], backend)
-    stable = [stabilise(e) for e in plain]
+    stable = [for_evaluation(e) for e in plain]
     # No name of the user's reaches the source that SymPy compiles.
     others = sorted(set().union(*(e.atoms(sp.Symbol) for e in stable)) - set(args), key=sp.default_sort_key)
     safe = {a: sp.Symbol(f"a{i}", real=True) for i, a in enumerate([*args, *others])}

@@ -16,7 +16,7 @@ from cavitas.codegen.names import Scope
 from cavitas.codegen.statements import statements, targets
 from derive import printing
 from derive.errors import InputError
-from derive.stable import stabilise
+from derive.stable import for_evaluation
 
 
 @dataclass(frozen=True)
@@ -74,7 +74,7 @@ def unit(functions: Sequence[Function], language: type[Language]) -> Unit:
 
 
 def _stable(f: Function) -> Function:
-    return replace(f, expr=without_logsums(stabilise(f.expr)))
+    return replace(f, expr=without_logsums(for_evaluation(f.expr)))
 
 
 def _quadrature(a: Average, shared: dict[str, str]) -> Quadrature:

@@ -150,6 +150,23 @@ def by_corners(e: sp.Expr, likelihood: bool = False) -> sp.Expr:
     return sp.Add(*(value * sp.Add(*w) for value, w in weights.items())) if cancels else e
 
 
+def against_levels(e: sp.Expr) -> sp.Expr:
+    """Each a + b F(z) as a F(−z) + (a + b) F(z), where a is a symbol that z does not hold.
+
+    Then label − σ(x) keeps its tail at label = 1. The derivative of the new form cancels, so do this last.
+    """
+
+    def weighted(total: sp.Expr) -> sp.Expr:
+        for level, term in (total.args, total.args[::-1]):
+            b, f = term.as_coeff_Mul()
+            symbol = level.as_coeff_Mul()[1]
+            if isinstance(f, sigmoid | H) and symbol.is_Symbol and not f.has(symbol):
+                return level * f.func(-f.args[0]) + (level + b) * f
+        return total
+
+    return e.replace(lambda part: part.is_Add and len(part.args) == 2, weighted) if e.has(sigmoid, H) else e
+
+
 @lru_cache(maxsize=4096)
 def without_cancellation(e: sp.Expr) -> sp.Expr:
     """The sum, with each group of terms that cancels in a tail or at z = 0 replaced by a product."""

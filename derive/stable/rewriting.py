@@ -7,7 +7,7 @@ import sympy as sp
 from sympy.codegen.cfunctions import expm1, log1p
 
 from derive.special import H, Special, log1mexp, logcosh, logsum, sigmoid, softplus
-from derive.stable.complements import by_corners, without_cancellation
+from derive.stable.complements import against_levels, by_corners, without_cancellation
 from derive.stable.exponentials import cancelled, reciprocal
 from derive.stable.exponents import exponential_terms, has_floor, logarithm, powers_of
 from derive.stable.hazards import with_derivatives
@@ -38,6 +38,11 @@ def stabilise(expr: sp.Expr) -> sp.Expr:
     It adds no branch, so it has the same kinks. Stabilise after differentiating, or both before and after.
     """
     return with_derivatives(guarded(_rewritten(expr)))
+
+
+def for_evaluation(expr: sp.Expr) -> sp.Expr:
+    """`stabilise`, for an expression that will not be differentiated again."""
+    return against_levels(stabilise(expr))
 
 
 @lru_cache(maxsize=8192)

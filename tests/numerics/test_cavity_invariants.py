@@ -140,6 +140,8 @@ def test_numpy_agrees_with_mpmath_far_into_the_tails(name):
     exprs = [(theory.t - x).subs(sp.Symbol("c", real=True), 1).diff(x, n) for n in (0, 1)]
     quick, precise = (cavitas.lambdify(exprs, [x, label, gamma], backend) for backend in ("numpy", "mpmath"))
 
+    @example(50, 1, 1, 1)  # the label is the activation's own limit
+    @example(50, -1, 0, 1)
     @given(st.floats(8, 700), st.sampled_from([-1, 1]), st.sampled_from([-1, 0, 0.3, 1]), strengths)
     def agree(distance, side, target, strength):
         with mp.workdps(700):
