@@ -5,6 +5,7 @@ It is written by hand for a sigmoid student, as such scripts are, and is given e
 """
 
 import math
+import time
 
 import numpy as np
 from scipy.integrate import quad_vec
@@ -49,16 +50,16 @@ def averages(gamma: float, R: float, q: float, T: float) -> np.ndarray:
     return total / math.pi
 
 
-def solve(alpha: float, lam: float, T: float, damping: float = 0.3) -> tuple[float, float, float]:
-    """(γ, R, q) of the sigmoid model."""
-    state = np.array([10.0, 0.8, 1.5])
-    for _ in range(2000):
+def solve(alpha: float, lam: float, T: float, seconds: float, damping: float = 0.3) -> np.ndarray | None:
+    """(γ, R, q) of the sigmoid model, or None if the time runs out."""
+    state, deadline = np.array([10.0, 0.8, 1.5]), time.process_time() + seconds
+    while time.process_time() < deadline:
         gamma, R, q = state
         by_v, by_u, shift = averages(gamma, R, q, T)
         stiffness = gamma * lam - alpha * by_v
         overlap = alpha * (by_u - by_v * R / (1 + T * T)) / stiffness
         update = np.array([gamma / stiffness, overlap, overlap**2 + alpha * shift / stiffness**2])
         if np.abs(update / state - 1).max() < 1e-6:
-            return tuple(update)
+            return update
         state = damping * state + (1 - damping) * update
-    raise RuntimeError("the iteration did not converge")
+    return None

@@ -18,6 +18,14 @@ import peer  # noqa: E402
 
 import cavitas  # noqa: E402
 
+# A child's peak memory starts at its parent's, so each command is started by this small program.
+LAUNCHER = """
+import resource, subprocess, sys, time
+start = time.perf_counter()
+subprocess.run(sys.argv[1:], check=True, capture_output=True)
+print(time.perf_counter() - start, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss / 1024)
+"""
+
 
 def best(work: Callable[[], object], repeats: int) -> float:
     """The least processor time of several runs, after one that compiles."""
@@ -30,22 +38,14 @@ def best(work: Callable[[], object], repeats: int) -> float:
     return min(times)
 
 
-def whole_process(words: str, repeats: int = 2) -> tuple[float, float]:
-    """Seconds on the clock, and peak megabytes."""
-    times, peak = [], 0.0
+def whole_process(words: str, repeats: int) -> tuple[float, float]:
+    """The least seconds on the clock, and the peak megabytes."""
+    command = [sys.executable, "-c", LAUNCHER, sys.executable, "-m", "cavitas", *words.split()]
+    runs = []
     for _ in range(repeats):
         with tempfile.TemporaryDirectory() as folder:
-            start = time.perf_counter()
-            command = [sys.executable, "-m", "cavitas", *words.split()]
-            child = subprocess.Popen(
-                command, cwd=folder, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL
-            )
-            _, status, usage = os.wait4(child.pid, 0)
-            times.append(time.perf_counter() - start)
-        if status:
-            raise SystemExit(f"cavitas {words} failed")
-        peak = max(peak, usage.ru_maxrss / 1024)
-    return min(times), peak
+            runs.append([float(word) for word in subprocess.check_output(command, cwd=folder).split()])
+    return min(seconds for seconds, _ in runs), max(megabytes for _, megabytes in runs)
 
 
 def row(work: str, seconds: float, beside: str = "") -> None:
@@ -69,10 +69,13 @@ def against_the_baseline() -> None:
     for T in (2, 2.5):
         ours = partial(cavitas.solve, "sigmoid", search=False, alpha=3, lam=0.002, T=T)
         seconds, start = best(ours, 10), time.process_time()
-        gamma = baseline.solve(alpha=3, lam=0.002, T=T)[0]
+        theirs = baseline.solve(alpha=3, lam=0.002, T=T, seconds=60)
         other = time.process_time() - start
-        off = abs(gamma / ours()[0].gamma - 1)
-        beside = f"baseline {other:.1f} s, {other / seconds:.0f}×; its γ is off by {off:.0e}"
+        if theirs is None:
+            beside = f"baseline unfinished after {other:.0f} s, over {other / seconds:.0f}×"
+        else:
+            off = abs(theirs[0] / ours()[0].gamma - 1)
+            beside = f"baseline {other:.1f} s, {other / seconds:.0f}×; its γ is off by {off:.0e}"
         row(f"`sigmoid`, one fixed point of Table I, T = {T}", seconds, beside)
 
 
@@ -92,6 +95,7 @@ def commands() -> None:
         ("solve sigmoid alpha=5 lam=0.001 T=5", 3),
         ("sweep logistic alpha=0.1:10:200 lam=0.01 --jobs 1 --out a.csv", 2),
         ("sweep logistic alpha=0.1:10:2000 lam=0.01 --jobs 1 --out a.csv", 1),
+        ("sweep logistic alpha=0.1:10:20000 lam=0.01 --jobs 1 --out a.csv", 1),
         ("sweep sigmoid alpha=0.5:8:200 lam=0.002 T=2.5 --jobs 1 --out a.csv", 1),
         ("phases sigmoid alpha=1:3 lam=0:2e-4 T=1", 1),
     ):
