@@ -50,7 +50,10 @@ def averaged(modulation: sp.Expr, which: int, at: Callable[[sp.Expr], sp.Expr]) 
 
 def _tidy(coefficient: sp.Expr) -> sp.Expr:
     product = post.positive_factors(sp.factor(coefficient))
-    return product.subs(rho - 1, (rho**2 - 1) / (rho + 1))
+    complement = sp.Dummy()  # 1 − ρ², which `factor` has split in two
+    if {rho - 1, rho + 1} <= set(sp.Mul.make_args(product)):
+        product *= -complement / (rho - 1) / (rho + 1)
+    return product.xreplace({complement: 1 - rho**2})
 
 
 def near_one(modulation: sp.Expr) -> sp.Expr:
