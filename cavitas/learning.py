@@ -7,11 +7,12 @@ import mpmath as mp
 import numpy as np
 import sympy as sp
 
+from derive.cavity.model import CavityModel
 from derive.errors import InputError
 from derive.model_files import ModelLike, load
 from derive.online.model import OnlineModel
 from derive.parameters import Parameter
-from numerics.online import constants
+from numerics.online import constants, solving
 from numerics.online.modulation import modulation as compiled
 from numerics.records import Record
 
@@ -68,3 +69,17 @@ def decay_constants(*, digits: int = 50, **parameters: Any) -> Record:
             "critical_estimate": constants.critical_estimate(true),
         }
     return Record({key: None if value is None else sp.Float(value, digits) for key, value in found.items()})
+
+
+def precise_limit(model: CavityModel | OnlineModel, digits: int, parameters: dict[str, Any]) -> Record:
+    """The limit α → ∞, with its constants as decimal strings."""
+    scope = "digits applies to the constants of F* under output noise alone, as alpha → ∞"
+    if not isinstance(model, OnlineModel) or model.modulation is not None:
+        raise InputError(f"{scope}; {model.name} is solved in double precision")
+    values = model.parameters.bind(parameters)
+    if "alpha" in values or values["omega"] < 1 or values["omega_est"] < 1:
+        raise InputError(f"{scope}; leave out alpha and the weight noise")
+    rates = {name: v for name, v in model.parameters.exact(parameters).items() if name.startswith("flip")}
+    found = decay_constants(digits=digits, **rates)
+    (limit,) = solving.solve(model, values)
+    return Record({**limit, **{key: None if value is None else str(value) for key, value in found.items()}})

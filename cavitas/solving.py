@@ -8,13 +8,20 @@ from numerics.families import family
 from numerics.records import Solutions
 
 
-def solve(model: ModelLike, /, *, search: bool = True, **parameters: Any) -> Solutions:
+def solve(
+    model: ModelLike, /, *, search: bool = True, digits: int | None = None, **parameters: Any
+) -> Solutions:
     """Every solution at one point, lowest energy first.
 
     With `search=False`, just one solution of a cavity model, which is quicker if its loss is not convex.
+    With `digits`, the limit of F* under output noise also has I, C and Λ_c as decimal strings of that length.
     Raises NoSolution if no finite one exists, and NotConverged rather than return a doubtful number.
     """
     loaded = load(model)
+    if digits is not None:
+        from cavitas.learning import precise_limit
+
+        return Solutions([precise_limit(loaded, digits, parameters)])
     solver = family(loaded)
     find = solver.solve if search or not isinstance(loaded, CavityModel) else solver.solve_one
     return Solutions(find(loaded, loaded.parameters.bind(parameters)))

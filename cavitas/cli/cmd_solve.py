@@ -3,13 +3,18 @@ from typing import Annotated
 import typer
 
 import cavitas
-from cavitas.cli.common import Assignments, JsonFlag, ModelArgument, assignments, print_json
+from cavitas.cli.common import Assignments, JsonFlag, ModelArgument, print_json, with_options
 
 Search = Annotated[bool, typer.Option(help="Look for every solution, or stop at the first.")]
+Digits = Annotated[int | None, typer.Option(help="Online, under output noise: I, C and Λ_c to these digits.")]
 
 
 def command(
-    model: ModelArgument, words: Assignments = None, search: Search = True, as_json: JsonFlag = False
+    model: ModelArgument,
+    words: Assignments = None,
+    search: Search = True,
+    digits: Digits = None,
+    as_json: JsonFlag = False,
 ) -> None:
     """Find every solution at one point.
 
@@ -17,7 +22,9 @@ def command(
     """
     from numerics.records import aligned, grid_of_cells
 
-    given = {("param.search" if name == "search" else name): v for name, v in assignments(words).items()}
+    given = with_options(model, words, digits=digits)
+    if "search" in given:  # as an option it takes no value, so the word can only mean a parameter
+        given["param.search"] = given.pop("search")
     solutions = cavitas.solve(model, search=search, **given)
     if as_json:
         print_json(solutions=solutions)

@@ -86,6 +86,18 @@ def test_constants_to_many_digits():
     assert cavitas.decay_constants(flip=0.2, flip_est=0, digits=10).coefficient is None
 
 
+@pytest.mark.parametrize("option", [("--digits", 30), ("digits=30",)])
+def test_solve_gives_the_constants_to_many_digits(cli, option):
+    run = cli("solve", "parity", "K=2", "flip=0.3", *option)
+    assert run.status == 0 and "0.149730202751962590" in run.out
+
+
+@pytest.mark.parametrize("words", ["parity alpha=2", "parity omega=0.9", "hebb", "ridge alpha=2 lam=1"])
+def test_digits_are_refused_where_they_cannot_be_had(cli, words):
+    run = cli("solve", *words.split(), "--digits", 30)
+    assert run.status == 2 and "digits applies to" in run.err
+
+
 def test_a_boundary_near_1e_16():
     (event,) = cavitas.trace("parity", flip=0.005, flip_est=(0, 0.005)).events
     exact = cavitas.decay_constants(flip=0.005, digits=12).critical_estimate
