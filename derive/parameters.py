@@ -92,11 +92,13 @@ class Parameters:
         declared = {p.name: p for p in self.all}
         if word in declared:
             return declared[word]
-        own = match(word.removeprefix("param."), (p.name for p in self.own))
+        bare = word.removeprefix("param.")
+        own = match(bare, (p.name for p in self.own))
         aliases = {spelled(alias): p for p in self.standard for alias in (p.name, *p.aliases)}
         found = declared[own] if own else aliases.get(spelled(word))
         if found is None:
-            raise InputError(f"unknown parameter {word!r}; {suggestion(word, declared)}")
+            shown = word if spelled(bare) in aliases else bare
+            raise InputError(f"unknown parameter {shown!r}; {suggestion(shown, declared)}")
         return found
 
     def canonical(self, given: Mapping[str, Any]) -> dict[str, Any]:

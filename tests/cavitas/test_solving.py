@@ -35,7 +35,7 @@ def test_parameters_as_people_type_them(cli, words):
         (["alpha=2", "lam=0,1"], "lam"),
         (["alpha=2", "lam"], "lam"),
         (["--alpha", "2"], "alpha=VALUE"),
-        (["alpha=2", "lam=1", "search=1"], "search"),
+        (["alpha=2", "lam=1", "search=1"], "'search'"),
     ],
 )
 def test_a_bad_parameter_exits_2_with_one_line_that_names_it(cli, words, name):
