@@ -4,7 +4,7 @@ That run uses finer rules for the averages, a finer table of them, and another i
 """
 
 import math
-from functools import cache
+from functools import cache, partial
 
 import numpy as np
 from scipy.integrate import solve_ivp
@@ -51,7 +51,8 @@ def compare(name, parameters):
         start = math.log(formulas.tangent(values["rho0"]))
     else:
         velocity, tangent = _rule(model, setting, values), lambda stretch: 1 / math.sinh(stretch)
-        start, follow = math.atanh(values["rho0"]), _followed_implicitly
+        start = math.atanh(values["rho0"])
+        follow = partial(_followed_implicitly, tolerance=min(found.error / 100, 1e-10))
     if "alpha" in values and found.rho:
         place, length = follow(velocity, start, values["alpha"])
         refined = setting.errors(tangent(place)) | ({"J": math.exp(length)} if abs(length) < 690 else {})
@@ -79,7 +80,7 @@ def _averages(setting, tangent):
     sharpnesses = (noise.sharpness(tangent) for noise in (setting.true, setting.believed))
     if setting.machine == "parity":
         return parity.summed(setting, *sharpnesses, 18, 7.0)
-    return committee.with_states(setting, *sharpnesses, 48)
+    return committee.with_states(setting, *sharpnesses, 48, 16)
 
 
 def _optimal(setting):
@@ -130,7 +131,7 @@ def _followed(velocity, start, alpha):
     return state
 
 
-def _followed_implicitly(velocity, start, alpha):
+def _followed_implicitly(velocity, start, alpha, tolerance):
     """A rule's flow may be stiff all the way, since its overlap can be a slave of its length."""
     first = 1 / max(abs(velocity([start, 0.0])).max(), 1 / alpha)
 
@@ -138,4 +139,4 @@ def _followed_implicitly(velocity, start, alpha):
         return first * math.exp(time) * velocity(state)
 
     span = (0, math.log1p(alpha / first))
-    return solve_ivp(rate, span, [start, 0.0], "Radau", rtol=1e-13, atol=1e-10, max_step=0.5).y[:, -1]
+    return solve_ivp(rate, span, [start, 0.0], "Radau", rtol=1e-13, atol=tolerance, max_step=0.5).y[:, -1]

@@ -18,7 +18,8 @@ from numerics.online.setting import Setting
 EXACT_UP_TO = 7  # branches
 _COUNTS = (6, 8, 10, 13, 16, 20, 24, 28, 36, 48, 64, 90, 128, 180)  # states of one branch
 _DEEP = 40  # below κ = −40 the integrals change on the scale of κ itself
-_NODES = np.polynomial.chebyshev.chebpts1(10) / 2  # in a bin of unit width
+_ORDER = 8  # of the first branch's rule, on each panel
+_NODES = np.polynomial.chebyshev.chebpts1(12) / 2  # in a bin of unit width; good to 1e-12
 _TO_NODES = np.linalg.inv(np.vander(_NODES, increasing=True))
 
 
@@ -30,8 +31,8 @@ def refinements(setting: Setting, true: float, believed: float) -> Iterator[Aver
 
 
 @np.errstate(all="ignore")
-def with_states(setting: Setting, true: float, believed: float, count: int) -> Averages:
-    parts = _integrated(setting, true, believed, by_multisets(setting, true, believed, count))
+def with_states(setting: Setting, true: float, believed: float, count: int, order: int = _ORDER) -> Averages:
+    parts = _integrated(setting, true, believed, by_multisets(setting, true, believed, count), order)
     return Averages.of(parts.sum(axis=0), 0.0, believed)
 
 
@@ -39,13 +40,15 @@ def sampled(setting: Setting, true: float, believed: float) -> Averages:
     """From scrambled Sobol points. The error is four standard errors."""
     points = 2 ** int(np.clip(np.log2(6e5 / setting.K**1.5), 7, 13))
     with np.errstate(all="ignore"):
-        parts = _integrated(setting, true, believed, by_sampling(setting, true, believed, points))
+        parts = _integrated(setting, true, believed, by_sampling(setting, true, believed, points), _ORDER)
     mean = Averages.of(parts.mean(axis=0), 0.0, believed)
     deviations = [Averages.of(part, 0.0, believed).distance(mean) for part in parts]
     return mean.within(4 * np.sqrt(np.mean(np.square(deviations), axis=0) / (len(parts) - 1)) + 1e-9)
 
 
-def _integrated(setting: Setting, true: float, believed: float, pieces: Iterable[Others]) -> np.ndarray:
+def _integrated(
+    setting: Setting, true: float, believed: float, pieces: Iterable[Others], order: int
+) -> np.ndarray:
     """What each piece adds to g_1, g_2 and g_3."""
     log_floor = np.log(setting.believed.flip) - formulas.log_fidelity(setting.believed.flip)
     deepest = max(log_floor, -(furthest_surprise(setting, true, believed) ** 2) / 2 - _DEEP)
@@ -62,7 +65,8 @@ def _integrated(setting: Setting, true: float, believed: float, pieces: Iterable
     weights = np.array(gathered)
     used = weights.any(axis=(0, 1))
     places = (np.arange(first, last)[:, None] + 0.5 + _NODES)[used]
-    return 2 * np.einsum("pkn,kgn->pg", weights[:, :, used], _first_branch(true, believed, _released(places)))
+    integrals = _first_branch(true, believed, _released(places), order)
+    return 2 * np.einsum("pkn,kgn->pg", weights[:, :, used], integrals)
 
 
 def _squeezed(kappa: np.ndarray) -> np.ndarray:
@@ -85,9 +89,9 @@ def _gathered(place: np.ndarray, masses: list[np.ndarray], count: int) -> np.nda
     return moments @ _TO_NODES
 
 
-def _first_branch(true: float, believed: float, kappas: np.ndarray) -> np.ndarray:
+def _first_branch(true: float, believed: float, kappas: np.ndarray, order: int) -> np.ndarray:
     """The three integrals at each κ: where the true label does not depend on this unit, and where it does."""
-    half, weights = half_line(true, believed, -kappas, 8)
+    half, weights = half_line(true, believed, -kappas, order)
     fields, weights = np.concatenate([-half, half]), np.tile(weights, 2)
     score = formulas.score(believed, fields, kappas[:, None])
     truths = [(1.0, 0.0), (formulas.chance(true, fields), formulas.chance_slope(true, fields))]

@@ -48,13 +48,20 @@ def _refined(setting: Setting, true: float, believed: float, sign_only: bool) ->
             sign_only and 50 * change[1] < abs(found.lean)
         ):
             return found.within(change)
-        best, before = found.within(np.maximum(2 * change, before / 3)), change
+        left = _remainder(change, before) if method is committee else 2 * change
+        best, before = found.within(np.maximum(left, before / 3)), change
     if method is committee and not (best and best.error < 1e-3):
         estimate = committee.sampled(setting, true, believed)
         best = best if best and best.error < estimate.error else estimate
     if not (best and best.error < 0.5):
         raise NotConverged(f"the averages of the flow did not converge at a = {believed:g}")
     return best
+
+
+def _remainder(change: np.ndarray, before: np.ndarray) -> np.ndarray:
+    """A bound on the changes still to come. An overconfident committee's error falls only as 1/states."""
+    ratio = np.minimum(change / np.where(before > 0, before, np.inf), 0.8)
+    return np.asarray(change * np.maximum(2, 3 * ratio / (1 - ratio)))
 
 
 @dataclass(frozen=True)

@@ -63,7 +63,7 @@ def test_the_machines_coincide_with_one_branch(noise, overlap):
     sharpnesses = [n.sharpness(tangent(overlap)) for n in (one.true, one.believed)]
     alone = committee.Others(*np.array([[1.0], [-np.inf], [0.0], [0.0], [1.0]]))
     with np.errstate(all="ignore"):
-        (theirs,) = committee._integrated(one, *sharpnesses, [alone])
+        (theirs,) = committee._integrated(one, *sharpnesses, [alone], 8)
     ours = parity.summed(one, *sharpnesses, 13, 5)
     assert np.array(ours.shares[:2]) * math.exp(ours.scale) == approx(theirs[:2], rel=1e-8)
 
@@ -162,3 +162,22 @@ def test_the_summation_rule_sums_any_geometric_series(log_decay):
     decay = math.exp(log_decay)
     log_n, log_weights = parity.summation(math.log(40) - log_decay + 1, 5, abrupt=True)
     assert np.exp(log_weights - decay * np.exp(log_n)).sum() == approx(1 / math.expm1(decay), rel=1e-11)
+
+
+@given(st.floats(0, 0.49), st.floats(1e-3, 0.49))
+def test_a_perfect_committees_averages_are_the_perceptrons_within_their_error(flip, flip_est):
+    three, one = (
+        averages(setting(*machine, flip=flip, flip_est=flip_est), 1e-20)
+        for machine in (("committee", 3), ("parity", 1))
+    )
+    tie = 1 / 2  # the chance that the other two units disagree
+    assert abs(three.scale - one.scale - math.log(tie)) < three.scale_error / 3
+    assert abs(three.shares[0] - one.shares[0]) < three.share_error / 3
+
+
+@pytest.mark.slow
+def test_an_overconfident_committees_error_covers_its_slow_convergence():
+    sure = setting("committee", 3, flip=0.48, flip_est=0)
+    found = averages(sure, 1e-3)
+    half, whole = (committee.with_states(sure, 1e3, 1e3, count).scale for count in (125, 250))
+    assert 1e-5 < abs(2 * whole - half - found.scale) < found.scale_error  # extrapolated in 1/states
