@@ -9,6 +9,8 @@ import time
 import warnings
 from collections import Counter
 from dataclasses import replace
+from itertools import cycle, islice
+from multiprocessing import Pool
 
 os.environ["OPENBLAS_NUM_THREADS"] = "1"
 
@@ -63,24 +65,35 @@ def compare(name: str, parameters: dict[str, float]) -> list[tuple[float, float]
         return [(deviation(system, found), found.error) for found in solutions_at(system) if found.state.Q]
 
 
+def judged(name: str, parameters: dict[str, float]) -> tuple[str, str, float, float]:
+    """The outcome, its details, the worst deviation as a share of its estimate, and the seconds taken."""
+    start, worst = time.process_time(), 0.0
+    try:
+        with warnings.catch_warnings(action="error"):
+            ratios = [off / max(error, 1e-300) for off, error in compare(name, parameters)]
+        outcome = "within the estimate" if all(ratio <= 1 for ratio in ratios) else "outside the estimate"
+        worst, detail = max([worst, *ratios]), str(ratios)
+    except (CavitasError, UserWarning) as error:
+        outcome, detail = "not converged", str(error)
+    return outcome, f"{name} {parameters} {detail}", worst, time.process_time() - start
+
+
 def main(count: int, seed: int, names: list[str]) -> int:
     rng, tally = np.random.default_rng(seed), Counter[str]()
+    points = [
+        (name, draw(rng) if isinstance(load(name), CavityModel) else refined_online.draw(rng, name))
+        for name in islice(cycle(names), count)
+    ]
     worst = slowest = 0.0
-    for i in range(count):
-        name = names[i % len(names)]
-        parameters = draw(rng) if isinstance(load(name), CavityModel) else refined_online.draw(rng, name)
-        start = time.process_time()
-        try:
-            with warnings.catch_warnings(action="error"):
-                ratios = [off / max(error, 1e-300) for off, error in compare(name, parameters)]
-            outcome = "within the estimate" if all(ratio <= 1 for ratio in ratios) else "outside the estimate"
-            worst, detail = max([worst, *ratios]), str(ratios)
-        except (CavitasError, UserWarning) as error:
-            outcome, detail = "not converged", str(error)
-        slowest = max(slowest, time.process_time() - start)
-        tally[outcome] += 1
-        if outcome != "within the estimate":
-            print(outcome, name, parameters, detail, flush=True)
+    with Pool() as pool:
+        for done, result in enumerate([pool.apply_async(judged, point) for point in points], 1):
+            outcome, detail, ratio, seconds = result.get()
+            tally[outcome] += 1
+            worst, slowest = max(worst, ratio), max(slowest, seconds)
+            if outcome != "within the estimate":
+                print(outcome, detail, flush=True)
+            if done % 100 == 0:
+                print(f"{done} of {count}", file=sys.stderr)
     print(
         f"{dict(tally)}; the worst deviation is {worst:.2f} of its estimate; the slowest took {slowest:.1f} s"
     )
