@@ -80,7 +80,8 @@ def _averages(setting, tangent):
     sharpnesses = (noise.sharpness(tangent) for noise in (setting.true, setting.believed))
     if setting.machine == "parity":
         return parity.summed(setting, *sharpnesses, 18, 7.0)
-    return committee.with_states(setting, *sharpnesses, 48, 16)
+    states = 200 if setting.believed.flip < 1e-3 else 48  # a confident student needs many
+    return committee.with_states(setting, *sharpnesses, states, 16)
 
 
 def _optimal(setting):
