@@ -10,7 +10,6 @@ import warnings
 from collections import Counter
 from dataclasses import replace
 from itertools import cycle, islice
-from multiprocessing import Pool
 
 os.environ["OPENBLAS_NUM_THREADS"] = "1"
 
@@ -26,6 +25,7 @@ from numerics.cavity.series import solutions_at  # noqa: E402
 from numerics.cavity.solution import SMALL_OVERLAP, Solution  # noqa: E402
 from numerics.cavity.system import CHECK, LEVELS, System  # noqa: E402
 from numerics.newton import newton_step  # noqa: E402
+from numerics.workers import Workers  # noqa: E402
 
 REFINED = CHECK + 2
 
@@ -65,8 +65,9 @@ def compare(name: str, parameters: dict[str, float]) -> list[tuple[float, float]
         return [(deviation(system, found), found.error) for found in solutions_at(system) if found.state.Q]
 
 
-def judged(name: str, parameters: dict[str, float]) -> tuple[str, str, float, float]:
+def judged(point: tuple[str, dict[str, float]]) -> tuple[str, str, float, float]:
     """The outcome, its details, the worst deviation as a share of its estimate, and the seconds taken."""
+    name, parameters = point
     start, worst = time.process_time(), 0.0
     try:
         with warnings.catch_warnings(action="error"):
@@ -85,15 +86,13 @@ def main(count: int, seed: int, names: list[str]) -> int:
         for name in islice(cycle(names), count)
     ]
     worst = slowest = 0.0
-    with Pool() as pool:
-        for done, result in enumerate([pool.apply_async(judged, point) for point in points], 1):
-            outcome, detail, ratio, seconds = result.get()
-            tally[outcome] += 1
-            worst, slowest = max(worst, ratio), max(slowest, seconds)
-            if outcome != "within the estimate":
-                print(outcome, detail, flush=True)
-            if done % 100 == 0:
-                print(f"{done} of {count}", file=sys.stderr)
+    for done, (outcome, detail, ratio, seconds) in enumerate(Workers().map(judged, points, count), 1):
+        tally[outcome] += 1
+        worst, slowest = max(worst, ratio), max(slowest, seconds)
+        if outcome != "within the estimate":
+            print(outcome, detail, flush=True)
+        if done % 100 == 0:
+            print(f"{done} of {count}", file=sys.stderr)
     print(
         f"{dict(tally)}; the worst deviation is {worst:.2f} of its estimate; the slowest took {slowest:.1f} s"
     )
